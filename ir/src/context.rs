@@ -1,0 +1,239 @@
+//! The tables that a module's graphs share. Graphs hold only ids into them.
+
+use std::sync::Arc;
+
+use crate::attr::{Attr, AttrTable, Attrs, NamedAttr, find_attr};
+use crate::graph::{Copier, NodeRef, ValueRef};
+use crate::limits::{LimitError, Limits};
+use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
+use crate::op_id::Op;
+use crate::ops::{Application, OpDef, OpTable, Registry, TypeList};
+use crate::symbol::{Name, Symbol, Symbols};
+use crate::syntax::literal;
+use crate::types::Types;
+
+/// A module's types, ops, attributes, names and locations. All of them only grow, and what passes
+/// add to takes `&self`, so graphs can be optimised in parallel.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) ops: OpTable,
+    pub(crate) types: Types,
+    pub(crate) symbols: Symbols,
+    attrs: AttrTable,
+    pub(crate) locations: Locations,
+    pub(crate) limits: Limits,
+    /// The IR file that the module was read from.
+    pub(crate) text_file: Symbol,
+}
+
+/// The graph that a call runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Callee {
+    /// Its name. The module need not have it.
+    pub name: Symbol,
+    /// How many of the call's operands come before its arguments.
+    pub first_arg: usize,
+}
+
+impl Context {
+    pub(crate) fn new(registry: Arc<Registry>, limits: Limits) -> Self {
+        Self {
+            types: Types::on_top_of(registry.types.clone()),
+            ops: OpTable::new(registry),
+            symbols: Symbols::default(),
+            attrs: AttrTable::default(),
+            locations: Locations::default(),
+            limits,
+            text_file: Symbol::EMPTY,
+        }
+    }
+
+    /// The registry that the module was made with.
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.ops.registry
+    }
+
+    /// The types.
+    #[inline]
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
+    /// How large the module may be.
+    #[inline]
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Sets how large the module may be.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.limits = limits;
+    }
+
+    /// The definition of `op`.
+    ///
+    /// # Panics
+    ///
+    /// If `op` is another module's. The verifier reports such nodes.
+    #[inline]
+    pub fn op(&self, op: Op) -> &OpDef {
+        self.ops.get(op).expect("the op belongs to this module")
+    }
+
+    /// Interns `text`.
+    pub fn intern(&mut self, text: &str) -> Symbol {
+        self.symbols.intern(text)
+    }
+
+    /// The symbol of `text`, if it has been interned.
+    pub fn find_symbol(&self, text: &str) -> Option<Symbol> {
+        self.symbols.find(text)
+    }
+
+    /// The text of `symbol`.
+    #[inline]
+    pub fn text(&self, symbol: Symbol) -> &str {
+        self.symbols.text(symbol)
+    }
+
+    /// A name for values.
+    pub fn name(&mut self, text: &str) -> Name {
+        Name::new(text, &mut self.symbols)
+    }
+
+    /// Interns a list of attributes, unless one nests deeper than [`Attr::MAX_DEPTH`].
+    pub fn intern_attrs(&self, attrs: &[NamedAttr]) -> Result<Attrs, LimitError> {
+        if !attrs.iter().all(|(_, attr)| attr.nests_within(Attr::MAX_DEPTH)) {
+            return Err(LimitError::Nesting(Attr::MAX_DEPTH));
+        }
+        Ok(self.attrs.intern(attrs))
+    }
+
+    /// The attributes of a constant node with this value.
+    pub fn constant_attrs(&self, value: Attr) -> Result<Attrs, LimitError> {
+        if value == Attr::None {
+            Ok(Attrs::NONE)
+        } else {
+            self.intern_attrs(&[("value".into(), value)])
+        }
+    }
+
+    /// The attributes of a node of [`Op::FUNCTION`] that names this graph.
+    pub fn function_attrs(&self, name: Symbol) -> Attrs {
+        self.attrs.intern(&[("name".into(), Attr::Graph(name))])
+    }
+
+    /// The attributes that `attrs` stands for.
+    #[inline]
+    pub fn attrs(&self, attrs: Attrs) -> &[NamedAttr] {
+        self.attrs.get(attrs)
+    }
+
+    /// The attribute of `node` that is called `name`.
+    #[inline]
+    pub fn attr(&self, node: NodeRef<'_>, name: &str) -> Option<&Attr> {
+        find_attr(self.attrs(node.attrs()), name)
+    }
+
+    /// `attr` as IR text spells it.
+    pub fn display_attr(&self, attr: &Attr) -> String {
+        let mut text = String::new();
+        literal::write(&mut text, attr, &self.symbols);
+        text
+    }
+
+    /// What `value` is, if a constant node gives it.
+    #[inline]
+    pub fn constant(&self, value: ValueRef<'_>) -> Option<&Attr> {
+        let node = value.node().filter(|node| node.op() == Op::CONSTANT)?;
+        Some(self.attr(node, "value").unwrap_or(&Attr::None))
+    }
+
+    /// The graph that an attribute of `node` names, as a function constant's does.
+    #[inline]
+    pub fn named_graph(&self, node: NodeRef<'_>) -> Option<Symbol> {
+        self.attrs(node.attrs())
+            .iter()
+            .find_map(|(_, attr)| if let Attr::Graph(name) = attr { Some(*name) } else { None })
+    }
+
+    /// What `node` calls, if it is a call and that can be told without running it.
+    #[inline]
+    pub fn callee(&self, node: NodeRef<'_>) -> Option<Callee> {
+        if node.op() == Op::CALL {
+            let function = node.operand(0)?.node().filter(|node| node.op() == Op::FUNCTION)?;
+            return Some(Callee { name: self.named_graph(function)?, first_arg: 1 });
+        }
+        let rule = self.op(node.op()).callee_rule()?;
+        let name = self.with_application(node, rule)?;
+        Some(Callee { name: self.find_symbol(&name)?, first_arg: 0 })
+    }
+
+    /// Gives `visit` what typing can see of `node`.
+    #[inline]
+    pub fn with_application<T>(
+        &self,
+        node: NodeRef<'_>,
+        visit: impl FnOnce(&Application<'_>) -> T,
+    ) -> T {
+        let operands: TypeList = node.operands().map(ValueRef::ty).collect();
+        let declared: TypeList = node.results().map(ValueRef::ty).collect();
+        visit(&Application {
+            types: &self.types,
+            operands: &operands,
+            attrs: self.attrs(node.attrs()),
+            declared: Some(&declared),
+        })
+    }
+
+    /// Records a place in a source file. A `length` of 0 means that it is not known.
+    #[inline]
+    pub fn span(&mut self, file: Symbol, line: u32, column: u32, length: u32) -> Span {
+        self.locations.add_span(SpanData {
+            file: Some(file),
+            line,
+            column,
+            length,
+            ..SpanData::default()
+        })
+    }
+
+    /// The frames of `location` in the graph called `graph`, innermost first.
+    pub fn frames(&self, graph: Symbol, location: Location) -> Vec<Frame> {
+        let (mut frames, mut span) = (Vec::new(), location.span);
+        for (callee, call) in self.locations.links().calls(location.chain) {
+            frames.push(self.frame(callee, std::mem::replace(&mut span, call)));
+        }
+        frames.push(self.frame(graph, span));
+        frames
+    }
+
+    /// Whether a node with this chain came from inside `function`.
+    pub fn was_inlined_from(&self, chain: Chain, function: Symbol) -> bool {
+        chain != Chain::NONE
+            && self.locations.links().calls(chain).any(|(callee, _)| callee == function)
+    }
+
+    fn frame(&self, function: Symbol, span: Span) -> Frame {
+        let SpanData { file, line, column, length, text_line, .. } = self.locations.span(span);
+        Frame {
+            function: self.text(function).into(),
+            place: file.map(|file| Place { file: self.text(file).into(), line, column, length }),
+            text_line: (text_line != 0).then(|| (self.text(self.text_file).into(), text_line)),
+        }
+    }
+
+    /// A copier that records call chains in this context.
+    pub fn copier(&self) -> Copier<'_> {
+        Copier::new(&self.locations)
+    }
+
+    /// The bytes that the tables have allocated. The registry is shared, and not counted.
+    pub fn committed_bytes(&self) -> usize {
+        self.ops.committed_bytes()
+            + self.types.committed_bytes()
+            + self.symbols.committed_bytes()
+            + self.attrs.committed_bytes()
+            + self.locations.committed_bytes()
+    }
+}

@@ -1,0 +1,39 @@
+//! inlayer's intermediate representation: the SSA graph with its order, types, ops, text format and
+//! verifier. Most users want the `inlayer` crate, which re-exports this one.
+
+#![forbid(unsafe_code)]
+
+mod attr;
+mod context;
+mod diagnostic;
+mod graph;
+mod intern;
+mod limits;
+mod location;
+mod memory;
+mod module;
+mod op_id;
+pub mod ops;
+mod symbol;
+mod syntax;
+mod text;
+mod types;
+mod verify;
+
+pub use attr::{Attr, Attrs, NamedAttr, find_attr};
+pub use context::{Callee, Context};
+pub use diagnostic::render_snippet;
+pub use graph::{
+    At, Block, BlockMap, BlockRef, Copier, Def, EditError, Expansion, Extent, Graph, InlineHint,
+    Linkage, NewNode, Node, NodeMap, NodeRef, Step, Treatment, UseRef, User, Value, ValueMap,
+    ValueRef, Walk,
+};
+pub use limits::{LimitError, Limits};
+pub use location::{Chain, Frame, Location, Place, Span};
+pub use module::{Graphs, Module, NameError, did_you_mean, most_similar};
+pub use op_id::Op;
+pub use ops::{Effects, OpDef, Operands, Registry, Traits};
+pub use symbol::{Name, Symbol};
+pub use text::{ParseError, Parser, Unverified};
+pub use types::{AnnotationRule, SubtypeRule, Type, TypeKind, Types};
+pub use verify::VerifyError;

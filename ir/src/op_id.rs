@@ -1,0 +1,43 @@
+//! The id of an op: all that a graph knows about it.
+
+/// One overload of an op, resolved. It means something only to the module whose registry, or
+/// whose `op` lines, define it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Op(u16);
+
+impl Op {
+    /// `prim::Constant`: its attribute `value`, or `None`.
+    pub const CONSTANT: Self = Self::new(0, false);
+    /// `prim::Constant[name=...]`: the function of that name, as a value.
+    pub const FUNCTION: Self = Self::new(1, true);
+    /// `prim::CallFunction`: calls its first operand with the others.
+    pub const CALL: Self = Self::new(2, true);
+    /// `prim::If`: runs its first block if its operand is true, and otherwise its second.
+    pub const IF: Self = Self::new(3, false);
+    /// `prim::Loop(limit, go, carried...)`: runs its block, which takes `(iteration, carried...)`
+    /// and yields `(go, carried...)`, while `go` holds and at most `limit` times.
+    pub const LOOP: Self = Self::new(4, false);
+    /// `prim::Scope`: runs its block, which any nested block may leave early.
+    pub const SCOPE: Self = Self::new(5, false);
+    /// `prim::Uninitialized`: a value that may be passed along but never read.
+    pub const UNINITIALIZED: Self = Self::new(6, false);
+
+    const REFERS_TO_GRAPH: u16 = 1 << 15;
+    pub(crate) const LIMIT: usize = Self::REFERS_TO_GRAPH as usize;
+
+    pub(crate) const fn new(index: usize, refers_to_graph: bool) -> Self {
+        Self(index as u16 | if refers_to_graph { Self::REFERS_TO_GRAPH } else { 0 })
+    }
+
+    /// A small number that no other op of the module has, for tables.
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(self.0 & !Self::REFERS_TO_GRAPH)
+    }
+
+    /// Whether nodes of this op call or name another graph.
+    #[inline]
+    pub fn refers_to_graph(self) -> bool {
+        self.0 & Self::REFERS_TO_GRAPH != 0
+    }
+}

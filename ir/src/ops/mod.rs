@@ -1,0 +1,150 @@
+//! What ops mean. Each is defined once, and every part of the compiler reads that definition.
+
+mod core;
+mod effects;
+mod registry;
+mod rules;
+mod schema;
+mod table;
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub use effects::{Effects, Operands, Traits};
+pub use registry::{DefineError, EffectRule, Registry};
+pub use rules::{
+    check_arguments, list_of_operands, list_unpacked, tuple_of_operands, tuple_unpacked,
+};
+pub use schema::{Param, Schema};
+pub(crate) use table::{OpTable, Resolution};
+
+use crate::attr::NamedAttr;
+use crate::types::{Type, Types};
+
+/// A few types, such as those of a node's results.
+pub type TypeList = SmallVec<[Type; 4]>;
+
+/// One use of an op, as far as typing can see it.
+#[derive(Clone, Copy)]
+pub struct Application<'a> {
+    /// The module's types.
+    pub types: &'a Types,
+    /// The types of the operands.
+    pub operands: &'a [Type],
+    /// The node's attributes.
+    pub attrs: &'a [NamedAttr],
+    /// The result types that the node states, or `None` if they are to be inferred.
+    pub declared: Option<&'a [Type]>,
+}
+
+impl Application<'_> {
+    /// For an op whose results have whatever types the node states.
+    pub fn declared_results(&self) -> Result<TypeList, String> {
+        self.declared.map(TypeList::from).ok_or_else(|| "needs its result types stated".to_owned())
+    }
+
+    /// The operands, which must be `N`.
+    pub fn operands<const N: usize>(&self) -> Result<[Type; N], String> {
+        self.operands
+            .try_into()
+            .map_err(|_| format!("takes {N} operands, but has {}", self.operands.len()))
+    }
+}
+
+/// Checks the operands and gives the result types. An error continues a sentence that begins with
+/// the op's name, as in "takes 2 operands, but has 3".
+pub type TypeRule = fn(&Application<'_>) -> Result<TypeList, String>;
+
+/// Names the graph that a dialect's call op calls with all its operands, if that can be told.
+pub type CalleeRule = fn(&Application<'_>) -> Option<String>;
+
+#[derive(Clone)]
+pub(crate) enum Typing {
+    Schema(Arc<Schema>),
+    Rule(TypeRule),
+    /// Nothing declares the op, so any operands, results and blocks will do.
+    Undeclared,
+}
+
+/// The definition of one overload of an op.
+#[derive(Clone)]
+pub struct OpDef {
+    name: Box<str>,
+    pub(crate) typing: Typing,
+    effects: Effects,
+    callee: Option<CalleeRule>,
+}
+
+impl OpDef {
+    /// An op whose types a schema cannot express. Until told otherwise, it may do anything.
+    pub fn new(name: &str, rule: TypeRule) -> Self {
+        Self::with_typing(name, Typing::Rule(rule))
+    }
+
+    fn with_typing(name: &str, typing: Typing) -> Self {
+        Self { name: name.into(), typing, effects: Effects::ANYTHING, callee: None }
+    }
+
+    /// Sets what it may do.
+    pub fn with_effects(self, effects: Effects) -> Self {
+        Self { effects, ..self }
+    }
+
+    /// Makes it a call, whose callee `rule` finds.
+    pub fn calling(self, rule: CalleeRule) -> Self {
+        Self { callee: Some(rule), ..self }
+    }
+
+    /// Its name, such as `aten::add`. Overloads share it.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its schema, if it has one.
+    #[inline]
+    pub fn schema(&self) -> Option<&Schema> {
+        if let Typing::Schema(schema) = &self.typing { Some(schema) } else { None }
+    }
+
+    /// What it may do.
+    #[inline]
+    pub fn effects(&self) -> Effects {
+        self.effects
+    }
+
+    /// Whether anything declares it.
+    #[inline]
+    pub fn is_declared(&self) -> bool {
+        !matches!(self.typing, Typing::Undeclared)
+    }
+
+    pub(crate) fn callee_rule(&self) -> Option<CalleeRule> {
+        self.callee
+    }
+
+    /// Applies its type rule. See [`TypeRule`].
+    pub fn result_types(&self, application: &Application<'_>) -> Result<TypeList, String> {
+        match &self.typing {
+            Typing::Schema(schema) => schema.result_types(application),
+            Typing::Rule(rule) => rule(application),
+            Typing::Undeclared => application.declared_results(),
+        }
+    }
+}
+
+impl From<Schema> for OpDef {
+    /// The op has the effects that the schema's annotations state.
+    fn from(schema: Schema) -> Self {
+        let (name, effects) = (schema.name().to_owned(), schema.effects());
+        Self::with_typing(&name, Typing::Schema(Arc::new(schema))).with_effects(effects)
+    }
+}
+
+impl fmt::Debug for OpDef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.schema().map_or(&self.name, Schema::text))
+    }
+}

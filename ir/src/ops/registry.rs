@@ -1,0 +1,203 @@
+//! The ops and types that a compiler knows, before it has seen any module.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::{Effects, OpDef, Schema};
+use crate::limits::{LimitError, Limits};
+use crate::op_id::Op;
+use crate::syntax::Cursor;
+use crate::types::{AnnotationRule, Parts, SubtypeRule, Type, TypeKind, Types};
+
+/// Gives the effects of an op that an `op` line declares, from those that its schema shows.
+pub type EffectRule = fn(&Types, &Schema, Effects) -> Effects;
+
+/// Why an op could not be defined.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DefineError {
+    /// The schema or the name does not parse.
+    #[error("{message}, at byte {offset} of `{text}`")]
+    Syntax {
+        /// What was to be read.
+        text: String,
+        /// Where in it the fault is.
+        offset: usize,
+        /// What the fault is.
+        message: String,
+    },
+    /// The name is taken, and the two cannot be overloads of each other.
+    #[error("`{0}` is already defined")]
+    Duplicate(String),
+    /// There are too many ops.
+    #[error(transparent)]
+    Limit(#[from] LimitError),
+}
+
+/// Definitions, by id and by name.
+#[derive(Clone, Default)]
+pub(super) struct Definitions {
+    pub(super) by_index: Vec<OpDef>,
+    by_name: IndexMap<Box<str>, SmallVec<[Op; 2]>, FxBuildHasher>,
+}
+
+impl Definitions {
+    /// Gives `def` an id, without making it an overload of its name.
+    pub(super) fn push(
+        &mut self,
+        first_index: usize,
+        def: OpDef,
+        refers_to_graph: bool,
+    ) -> Result<Op, LimitError> {
+        let index = first_index + self.by_index.len();
+        if index >= Op::LIMIT {
+            return Err(LimitError::Ops(Op::LIMIT));
+        }
+        self.by_index.push(def);
+        Ok(Op::new(index, refers_to_graph))
+    }
+
+    pub(super) fn add_overload(&mut self, name: &str, op: Op) {
+        self.by_name.entry(name.into()).or_default().push(op);
+    }
+
+    pub(super) fn overloads(&self, name: &str) -> &[Op] {
+        self.by_name.get(name).map_or(&[], |ops| ops)
+    }
+}
+
+/// Ops, and the types that they mention. Fill one in, then share it among modules in an [`Arc`].
+#[derive(Clone)]
+pub struct Registry {
+    pub(crate) types: Arc<Types>,
+    pub(super) ops: Definitions,
+    pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
+    pub(super) effect_rules: Vec<EffectRule>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Registry {
+    /// A registry of the standard ops.
+    pub fn new() -> Self {
+        let mut ops = Definitions::default();
+        for (op, def) in super::core::definitions() {
+            // A function constant shares its name with the others, and is told by its attribute.
+            if op != Op::FUNCTION {
+                ops.add_overload(def.name(), op);
+            }
+            ops.by_index.push(def);
+        }
+        Self {
+            types: Arc::default(),
+            ops,
+            open_namespaces: IndexSet::default(),
+            effect_rules: Vec::new(),
+        }
+    }
+
+    /// Its types. Those made here mean the same in every module that uses the registry.
+    pub fn types(&self) -> &Types {
+        &self.types
+    }
+
+    /// Reads a schema such as `my::clamp(float x, float low, float high) -> float`.
+    pub fn schema(&self, text: &str) -> Result<Schema, DefineError> {
+        read_whole(text, |cursor| Schema::read(cursor, &self.types, Limits::default()))
+    }
+
+    /// Adds an op. Ops with schemas may share a name if their overload names differ.
+    pub fn define(&mut self, def: impl Into<OpDef>) -> Result<Op, DefineError> {
+        let def: OpDef = def.into();
+        let name = read_whole(def.name(), Cursor::op_name)?.to_owned();
+        let clashes = |&other: &Op| match (self.ops.by_index[other.index()].schema(), def.schema())
+        {
+            (Some(old), Some(new)) => old.overload() == new.overload(),
+            _ => true,
+        };
+        if self.ops.overloads(&name).iter().any(clashes) {
+            return Err(DefineError::Duplicate(format!("{def:?}")));
+        }
+        let is_call = def.callee_rule().is_some();
+        let op = self.ops.push(0, def, is_call)?;
+        self.ops.add_overload(&name, op);
+        Ok(op)
+    }
+
+    /// Every op, in the order of definition.
+    pub fn ops(&self) -> impl Iterator<Item = &OpDef> {
+        self.ops.by_index.iter()
+    }
+
+    /// Says that `namespace` has more overloads than the registry knows. A node of it that matches
+    /// none is then an undeclared op and not an error, unless the text declares its name.
+    pub fn open_namespace(&mut self, namespace: &str) {
+        self.open_namespaces.insert(namespace.into());
+    }
+
+    /// Adds a rule for the effects that schemas hide.
+    pub fn add_effect_rule(&mut self, rule: EffectRule) {
+        self.effect_rules.push(rule);
+    }
+
+    /// Defines a named type without parameters, so that schemas do not take it for a variable.
+    pub fn define_type(&mut self, name: &str) -> Type {
+        self.define_atom(name, self.types.named(name, &[]))
+    }
+
+    /// Defines `name` as another spelling of `ty`.
+    pub fn define_alias(&mut self, name: &str, ty: Type) -> Type {
+        self.define_atom(name, self.types.intern(Parts::new(TypeKind::Alias, name, &[ty])))
+    }
+
+    fn define_atom(&mut self, name: &str, ty: Type) -> Type {
+        Arc::make_mut(&mut self.types).vocabulary_mut().atoms.insert(name.into(), ty);
+        ty
+    }
+
+    /// Says that the type `name` takes parameters, as in `Future(t)`.
+    pub fn define_generic_type(&mut self, name: &str) {
+        Arc::make_mut(&mut self.types).vocabulary_mut().generics.insert(name.into());
+    }
+
+    /// Adds a rule for types that are printed with details, such as `Float(2, 3)`.
+    pub fn add_annotation_rule(&mut self, rule: AnnotationRule) {
+        Arc::make_mut(&mut self.types).vocabulary_mut().annotations.push(rule);
+    }
+
+    /// Adds a rule for what flows into, or out of, named types.
+    pub fn add_subtype_rule(&mut self, rule: SubtypeRule) {
+        Arc::make_mut(&mut self.types).vocabulary_mut().subtyping.push(rule);
+    }
+}
+
+impl std::fmt::Debug for Registry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.ops()).finish()
+    }
+}
+
+fn read_whole<'t, T>(
+    text: &'t str,
+    read: impl FnOnce(&mut Cursor<'t>) -> crate::syntax::Parsed<T>,
+) -> Result<T, DefineError> {
+    let mut cursor = Cursor::new(text);
+    read(&mut cursor)
+        .and_then(
+            |value| {
+                if cursor.is_at_end() { Ok(value) } else { Err(cursor.expected("nothing more")) }
+            },
+        )
+        .map_err(|error| DefineError::Syntax {
+            text: text.into(),
+            offset: error.range.start,
+            message: error.message,
+        })
+}

@@ -1,0 +1,167 @@
+//! The ops of one module: the registry's, those of its `op` lines, and those that nothing declares.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::registry::Definitions;
+use super::{DefineError, OpDef, Registry, Schema, Typing};
+use crate::limits::LimitError;
+use crate::op_id::Op;
+use crate::types::{Type, Types};
+
+#[derive(Clone)]
+pub(crate) struct OpTable {
+    pub(crate) registry: Arc<Registry>,
+    /// Its overloads also list the registry's ops that an `op` line names.
+    own: Definitions,
+    /// The `op` lines, by name and overload.
+    lines: IndexMap<(Box<str>, Box<str>), Schema, FxBuildHasher>,
+    undeclared: IndexMap<(Box<str>, bool), Op, FxBuildHasher>,
+}
+
+/// What a name means for some operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Resolution {
+    Found(Op),
+    Undeclared,
+    /// The name is declared, but for other operands.
+    Mismatch,
+}
+
+impl OpTable {
+    pub(crate) fn new(registry: Arc<Registry>) -> Self {
+        Self {
+            registry,
+            own: Definitions::default(),
+            lines: IndexMap::default(),
+            undeclared: IndexMap::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, op: Op) -> Option<&OpDef> {
+        let shared = &self.registry.ops.by_index;
+        shared.get(op.index()).or_else(|| self.own.by_index.get(op.index() - shared.len()))
+    }
+
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &Schema> {
+        self.lines.values()
+    }
+
+    /// Takes in an `op` line. If the registry has that op, the line binds to it.
+    pub(crate) fn declare(&mut self, types: &Types, schema: Schema) -> Result<(), DefineError> {
+        let key = (schema.name().into(), schema.overload().into());
+        match self.lines.get(&key) {
+            Some(earlier)
+                if earlier.has_signature_of(&schema) && earlier.effects() == schema.effects() =>
+            {
+                return Ok(());
+            }
+            Some(earlier) => return Err(DefineError::Duplicate(earlier.text().into())),
+            None => {}
+        }
+        let shared = &self.registry.ops;
+        let is_same = |op: &Op| {
+            let known = shared.by_index[op.index()].schema();
+            known.is_none_or(|known| {
+                known.overload() == schema.overload() && known.has_signature_of(&schema)
+            })
+        };
+        let op = match shared.overloads(schema.name()).iter().copied().find(is_same) {
+            Some(op) => op,
+            None => {
+                let rules = self.registry.effect_rules.iter();
+                let effects =
+                    rules.fold(schema.effects(), |effects, rule| rule(types, &schema, effects));
+                self.own.push(
+                    shared.by_index.len(),
+                    OpDef::from(schema.clone()).with_effects(effects),
+                    false,
+                )?
+            }
+        };
+        self.own.add_overload(schema.name(), op);
+        self.lines.insert(key, schema);
+        Ok(())
+    }
+
+    /// The op that stands for `name` where nothing declares it.
+    pub(crate) fn undeclared(&mut self, name: &str, has_subgraph: bool) -> Result<Op, LimitError> {
+        Ok(match self.undeclared.entry((name.into(), has_subgraph)) {
+            indexmap::map::Entry::Occupied(entry) => *entry.get(),
+            indexmap::map::Entry::Vacant(entry) => {
+                let def = OpDef::with_typing(name, Typing::Undeclared);
+                *entry.insert(self.own.push(self.registry.ops.by_index.len(), def, has_subgraph)?)
+            }
+        })
+    }
+
+    /// The overloads of `name`: first the module's, then the registry's that those do not hide.
+    pub(crate) fn overloads(&self, name: &str) -> impl Iterator<Item = (Op, &OpDef)> + Clone {
+        let with_def = |&op: &Op| Some((op, self.get(op)?));
+        let own = self.own.overloads(name).iter().filter_map(with_def);
+        let hiding = own.clone();
+        let is_visible = move |(_, def): &(Op, &OpDef)| {
+            let overload = def.schema().map(Schema::overload);
+            hiding.clone().all(|(_, own)| own.schema().map(Schema::overload) != overload)
+        };
+        own.chain(self.registry.ops.overloads(name).iter().filter_map(with_def).filter(is_visible))
+    }
+
+    /// Chooses the most specific overload that accepts `operands`.
+    pub(crate) fn resolve(&self, types: &Types, name: &str, operands: &[Type]) -> Resolution {
+        let mut matches: SmallVec<[(Op, &OpDef, &Schema); 4]> = SmallVec::new();
+        for (op, def) in self.overloads(name) {
+            match def.schema() {
+                None => return Resolution::Found(op),
+                Some(schema) if schema.accepts(types, operands) => matches.push((op, def, schema)),
+                Some(_) => {}
+            }
+        }
+        let beats = |a: &Schema, b: &Schema| {
+            a.is_as_specific_as(b, types) && !b.is_as_specific_as(a, types)
+        };
+        let unbeaten = matches
+            .iter()
+            .filter(|(_, _, schema)| !matches.iter().any(|other| beats(other.2, schema)));
+        // In a tie, assume the worse, and do not let the order of the lines decide.
+        match unbeaten
+            .min_by_key(|(_, def, schema)| (def.effects().writes.is_empty(), schema.overload()))
+        {
+            Some(&(op, ..)) => Resolution::Found(op),
+            None if self.is_fully_known(name) => Resolution::Mismatch,
+            None => Resolution::Undeclared,
+        }
+    }
+
+    /// The message for a [`Resolution::Mismatch`].
+    pub(crate) fn explain_mismatch(&self, types: &Types, name: &str, operands: &[Type]) -> String {
+        let schemas = self.overloads(name).filter_map(|(_, def)| def.schema());
+        let accepted: Vec<_> = schemas.map(|schema| schema.display_params(types)).collect();
+        format!(
+            "`{name}` takes {}, but has {}",
+            accepted.join(" or "),
+            types.display_list(operands)
+        )
+    }
+
+    fn is_fully_known(&self, name: &str) -> bool {
+        let is_open = name
+            .split_once("::")
+            .is_some_and(|(namespace, _)| self.registry.open_namespaces.contains(namespace));
+        !self.own.overloads(name).is_empty()
+            || (!is_open && !self.registry.ops.overloads(name).is_empty())
+    }
+
+    pub(crate) fn committed_bytes(&self) -> usize {
+        let schema_bytes = |schema: &Schema| 2 * schema.text().len() + size_of_val(schema.params());
+        let own_schemas = self.own.by_index.iter().filter_map(OpDef::schema);
+        crate::memory::vec_bytes(&self.own.by_index)
+            + crate::memory::map_bytes(&self.lines)
+            + own_schemas.map(|schema| size_of::<Schema>() + schema_bytes(schema)).sum::<usize>()
+            + self.lines().map(schema_bytes).sum::<usize>()
+    }
+}

@@ -1,0 +1,191 @@
+//! A position in text. There is no token stream, because PyTorch prints names, tensors and Python
+//! arguments as raw text whose end only the context can tell.
+
+use std::ops::Range;
+
+/// What is wrong, and at which bytes.
+#[derive(Debug)]
+pub(crate) struct SyntaxError {
+    pub(crate) range: Range<usize>,
+    pub(crate) message: String,
+}
+
+pub(crate) type Parsed<T> = Result<T, Box<SyntaxError>>;
+
+impl SyntaxError {
+    #[cold]
+    pub(crate) fn new(range: Range<usize>, message: impl ToString) -> Box<Self> {
+        Box::new(Self { range, message: message.to_string() })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'t> {
+    text: &'t str,
+    pub(crate) offset: usize,
+}
+
+impl<'t> Cursor<'t> {
+    pub(crate) fn new(text: &'t str) -> Self {
+        Self { text, offset: 0 }
+    }
+
+    /// The next byte. The end of the text reads as the end of a line.
+    #[inline]
+    pub(crate) fn peek(&self) -> u8 {
+        self.peek_at(0)
+    }
+
+    #[inline]
+    pub(crate) fn peek_at(&self, ahead: usize) -> u8 {
+        self.text.as_bytes().get(self.offset + ahead).copied().unwrap_or(b'\n')
+    }
+
+    #[inline]
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.offset >= self.text.len()
+    }
+
+    #[inline]
+    pub(crate) fn rest(&self) -> &'t str {
+        self.text.get(self.offset..).unwrap_or("")
+    }
+
+    #[inline]
+    pub(crate) fn rest_of_line(&self) -> &'t str {
+        let rest = self.rest();
+        &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    pub(crate) fn since(&self, start: usize) -> &'t str {
+        &self.text[start..self.offset]
+    }
+
+    /// Takes bytes of this line while they pass `test`, which must treat all non-ASCII ones alike.
+    #[inline]
+    pub(crate) fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'t str {
+        let start = self.offset;
+        self.skip_while(|byte| test(byte) && byte != b'\n');
+        self.since(start)
+    }
+
+    #[inline]
+    fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
+        while self.text.as_bytes().get(self.offset).is_some_and(|&byte| test(byte)) {
+            self.offset += 1;
+        }
+    }
+
+    /// Skips blanks within the line.
+    #[inline]
+    pub(crate) fn skip_blanks(&mut self) {
+        self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+    }
+
+    /// Takes `token` if it comes next, directly.
+    #[inline]
+    pub(crate) fn eat_here(&mut self, token: &str) -> bool {
+        let is_next = self.text.as_bytes().get(self.offset..self.offset + token.len())
+            == Some(token.as_bytes());
+        self.offset += if is_next { token.len() } else { 0 };
+        is_next
+    }
+
+    /// Skips blanks, and takes `token` if it comes next.
+    #[inline]
+    pub(crate) fn eat(&mut self, token: &str) -> bool {
+        self.skip_blanks();
+        self.eat_here(token)
+    }
+
+    #[inline]
+    pub(crate) fn expect(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(format_args!("`{token}`"))) }
+    }
+
+    /// After an item of a list: takes a comma and gives true, or takes `close` and gives false.
+    #[inline]
+    pub(crate) fn list_continues(&mut self, close: &str) -> Parsed<bool> {
+        if self.eat(",") {
+            Ok(true)
+        } else if self.eat_here(close) {
+            Ok(false)
+        } else {
+            Err(self.expected(format_args!("`,` or `{close}`")))
+        }
+    }
+
+    /// Skips blanks, and takes letters, digits and `_`.
+    #[inline]
+    pub(crate) fn word(&mut self) -> &'t str {
+        self.skip_blanks();
+        self.take_while(is_word_byte)
+    }
+
+    /// Skips blanks, and takes a name such as `aten::add`.
+    #[inline]
+    pub(crate) fn op_name(&mut self) -> Parsed<&'t str> {
+        self.skip_blanks();
+        let start = self.offset;
+        if self.take_while(is_word_byte).is_empty()
+            || !self.eat_here("::")
+            || self.take_while(is_word_byte).is_empty()
+        {
+            self.offset = start;
+            return Err(self.expected("an op's name, such as `namespace::name`"));
+        }
+        Ok(self.since(start))
+    }
+
+    /// Takes text up to the first byte outside brackets and strings at which `is_end` holds, or
+    /// that closes a bracket opened earlier.
+    pub(crate) fn balanced(&mut self, is_end: impl Fn(&Self) -> bool) -> Parsed<&'t str> {
+        let (start, mut depth, mut is_quoted) = (self.offset, 0_usize, false);
+        loop {
+            match self.peek() {
+                b'\n' if is_quoted => return Err(self.expected("the `\"` that ends the string")),
+                b'\n' => return Err(self.expected("a closing bracket")),
+                b'"' => is_quoted = !is_quoted,
+                b'\\' if is_quoted && self.peek_at(1) != b'\n' => self.offset += 1,
+                _ if is_quoted => {}
+                _ if depth == 0 && is_end(self) => break,
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' if depth == 0 => break,
+                b')' | b']' | b'}' => depth -= 1,
+                _ => {}
+            }
+            self.offset += 1;
+        }
+        Ok(self.since(start))
+    }
+
+    /// An error that says what should have come next, and what did.
+    #[cold]
+    pub(crate) fn expected(&self, what: impl std::fmt::Display) -> Box<SyntaxError> {
+        let line = self.rest_of_line().trim_end();
+        let word = Cursor::new(line).take_while(is_word_byte);
+        let length =
+            if word.is_empty() { line.ceil_char_boundary(1) } else { word.floor_char_boundary(40) };
+        let found = match &line[..length] {
+            "" if self.is_at_end() => "the end of the text".into(),
+            "" => "the end of the line".into(),
+            found => format!("`{}`", found.escape_debug()),
+        };
+        SyntaxError::new(
+            self.offset..self.offset + length,
+            format_args!("expected {what}, found {found}"),
+        )
+    }
+
+    /// An error about the text from `start` to here.
+    #[cold]
+    pub(crate) fn error(&self, start: usize, message: impl ToString) -> Box<SyntaxError> {
+        SyntaxError::new(start..self.offset, message)
+    }
+}
+
+#[inline]
+pub(crate) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}

@@ -1,0 +1,217 @@
+//! Reading one node's line, and deciding which op it is.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::graph::{Declaration, Pending};
+use super::{Promise, Reader};
+use crate::attr::{Attr, NamedAttr, find_attr};
+use crate::graph::{At, Block, Graph, NewNode};
+use crate::op_id::Op;
+use crate::ops::{Resolution, TypeList};
+use crate::symbol::Symbol;
+use crate::syntax::{Cursor, Parsed, SyntaxError, literal};
+use crate::text::{NO_OVERLOAD, PYTHON_ATTR, PYTHON_OP, SUBGRAPH_ATTR};
+
+impl<'t> Reader<'t> {
+    #[inline]
+    pub(super) fn read_node(&mut self, graph: &mut Graph, block: Block) -> Parsed<Pending> {
+        let mut results = SmallVec::new();
+        let mut continues = !self.cursor.eat_here("=");
+        while continues {
+            results.push(self.read_declaration()?);
+            continues = self.cursor.list_continues("=")?;
+        }
+        self.cursor.skip_blanks();
+        let (start, mut attrs) = (self.cursor.offset, Vec::new());
+        let name = if self.cursor.eat_here("^") {
+            attrs.push((
+                PYTHON_ATTR.into(),
+                Attr::Opaque(read_python_call(&mut self.cursor)?.into()),
+            ));
+            PYTHON_OP
+        } else {
+            self.cursor.op_name()?
+        };
+        let bytes = start..self.cursor.offset;
+        if self.cursor.eat_here("[") {
+            read_attrs(&mut self.cursor, &mut attrs)?;
+        }
+        self.read_operands(graph)?;
+        let location = self.read_location()?;
+
+        let at_name = |message: String| SyntaxError::new(bytes.clone(), message);
+        let types: TypeList = results.iter().map(|result: &Declaration| result.ty).collect();
+        let mut op = self.choose_op(graph, name, start, &mut attrs).map_err(at_name)?;
+        let mut label = None;
+        if op == Op::CONSTANT {
+            op = self.interpret_constant(&mut attrs, &types);
+        } else if op == Op::SCOPE {
+            label = take_attr(&mut attrs, "label")
+                .map(|label| self.module.context.display_attr(&label).trim().into());
+        }
+        self.nodes += 1;
+        let context = &self.module.context;
+        let attrs =
+            context.limits.check_nodes(self.nodes).and_then(|()| context.intern_attrs(&attrs));
+        let node = NewNode::new(op, &self.operands, &types)
+            .attrs(attrs.map_err(|error| at_name(error.to_string()))?);
+        let node = graph
+            .insert(At::End(block), node.location(location))
+            .map_err(|error| at_name(error.to_string()))?;
+        Ok(Pending { node, results, label, last_block: None })
+    }
+
+    /// Tells function constants from others, and lets the declared type decide a value.
+    fn interpret_constant(&mut self, attrs: &mut [NamedAttr], results: &TypeList) -> Op {
+        let (context, has_value) = (&mut self.module.context, find_attr(attrs, "value").is_some());
+        for (key, attr) in attrs {
+            match (&**key, &*attr, results.first()) {
+                ("name", Attr::Str(name), _) if !has_value => {
+                    *attr = Attr::Graph(context.intern(name));
+                    return Op::FUNCTION;
+                }
+                ("value", _, Some(&ty)) => literal::conform(attr, ty, &context.types),
+                _ => {}
+            }
+        }
+        Op::CONSTANT
+    }
+
+    #[inline]
+    fn choose_op(
+        &mut self,
+        graph: &Graph,
+        name: &'t str,
+        offset: usize,
+        attrs: &mut Vec<NamedAttr>,
+    ) -> Result<Op, String> {
+        if let Some(overload) = find_attr(attrs, "overload").and_then(Attr::as_str) {
+            let op = self.named_overload(name, overload)?;
+            take_attr(attrs, "overload");
+            return Ok(op);
+        }
+        let key = (
+            name,
+            self.operands
+                .iter()
+                .filter_map(|&operand| Some(graph.value(operand).ok()?.ty()))
+                .collect(),
+        );
+        match self.resolved.get(&key) {
+            Some(&op) => Ok(op),
+            None => self.resolve(key, offset, attrs),
+        }
+    }
+
+    fn named_overload(&mut self, name: &str, overload: &str) -> Result<Op, String> {
+        let ops = &mut self.module.context.ops;
+        if overload == NO_OVERLOAD {
+            return ops.undeclared(name, false).map_err(|error| error.to_string());
+        }
+        let found = ops
+            .overloads(name)
+            .find(|(_, def)| def.schema().is_some_and(|schema| schema.overload() == overload));
+        found.map(|(op, _)| op).ok_or_else(|| format!("`{name}` has no overload `{overload}`"))
+    }
+
+    fn resolve(
+        &mut self,
+        key: (&'t str, TypeList),
+        offset: usize,
+        attrs: &mut Vec<NamedAttr>,
+    ) -> Result<Op, String> {
+        let (name, operands) = (key.0, &key.1);
+        if let Some(kind) = self.subgraph_kind(name) {
+            attrs.push((SUBGRAPH_ATTR.into(), Attr::Graph(self.promise_subgraph(name, offset))));
+            return self
+                .module
+                .context
+                .ops
+                .undeclared(kind, true)
+                .map_err(|error| error.to_string());
+        }
+        let context = &mut self.module.context;
+        let op = match context.ops.resolve(&context.types, name, operands) {
+            Resolution::Found(op) => op,
+            Resolution::Undeclared => {
+                context.ops.undeclared(name, false).map_err(|error| error.to_string())?
+            }
+            Resolution::Mismatch => {
+                return Err(context.ops.explain_mismatch(&context.types, name, operands));
+            }
+        };
+        self.resolved.insert(key, op);
+        Ok(op)
+    }
+
+    /// The `prim::fork` of `prim::fork_0`, if the text has a subgraph of that label.
+    fn subgraph_kind(&mut self, name: &'t str) -> Option<&'t str> {
+        let (kind, _) = name
+            .rsplit_once('_')
+            .filter(|(kind, number)| !kind.ends_with(':') && number.parse::<u32>().is_ok())?;
+        let labels = self.subgraph_labels.get_or_insert_with(|| {
+            let label =
+                |mut line: Cursor<'t>| (line.word() == "with").then(|| line.op_name().ok())?;
+            self.text.lines().map(Cursor::new).filter_map(label).collect()
+        });
+        labels.contains(name).then_some(kind)
+    }
+
+    fn promise_subgraph(&mut self, label: &'t str, offset: usize) -> Symbol {
+        let depth = self.promises.len() - 1;
+        let promise = self.promises[depth].entry(label).or_insert_with(|| {
+            self.subgraphs += 1;
+            Promise {
+                label,
+                offset,
+                graph: self
+                    .module
+                    .context
+                    .intern(&format!("{label} (subgraph {})", self.subgraphs)),
+            }
+        });
+        promise.graph
+    }
+}
+
+fn take_attr(attrs: &mut Vec<NamedAttr>, name: &str) -> Option<Attr> {
+    attrs.iter().position(|(key, _)| key == name).map(|index| attrs.remove(index).1)
+}
+
+/// Reads `name=value, ...]`.
+fn read_attrs(cursor: &mut Cursor<'_>, attrs: &mut Vec<NamedAttr>) -> Parsed<()> {
+    let mut continues = !cursor.eat("]");
+    while continues {
+        let name = match cursor.word() {
+            "" => return Err(cursor.expected("an attribute's name")),
+            "value" => Cow::Borrowed("value"),
+            "name" => Cow::Borrowed("name"),
+            name => Cow::Owned(name.to_owned()),
+        };
+        cursor.expect("=")?;
+        attrs.push((name, literal::read(cursor)?));
+        continues = cursor.list_continues("]")?;
+    }
+    Ok(())
+}
+
+/// Takes `name[attributes](arguments)`. The arguments are Python's own print, and may hold
+/// anything, so their end is found from the operands that follow.
+fn read_python_call<'t>(cursor: &mut Cursor<'t>) -> Parsed<&'t str> {
+    let line = cursor.rest_of_line();
+    let is_operands = |at: usize| {
+        let mut ahead = Cursor::new(&line[at..]);
+        let has_list = ahead.eat("()")
+            || (ahead.eat("(%")
+                && !ahead.take_while(|byte| byte != b')' && byte != b'(').is_empty()
+                && ahead.eat(")"));
+        has_list && (ahead.eat("#") || ahead.eat(", scope:") || ahead.is_at_end())
+    };
+    let end = line.match_indices(")(").map(|(at, _)| at + 1).find(|&at| is_operands(at));
+    let end =
+        end.ok_or_else(|| cursor.expected("a Python op, as in `^name(arguments)(%operand)`"))?;
+    cursor.offset += end;
+    Ok(&line[..end])
+}

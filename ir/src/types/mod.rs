@@ -1,0 +1,120 @@
+//! Types: four bytes, `Copy`, and compared as integers.
+//!
+//! A singleton is a `const`. A compound type is an index into a [`Types`] table, which outlives
+//! every use of it, so nothing is counted.
+
+mod display;
+mod subtype;
+mod table;
+mod vocabulary;
+
+pub use table::Types;
+pub(crate) use table::{Parts, Style};
+pub(crate) use vocabulary::Vocabulary;
+pub use vocabulary::{AnnotationRule, SubtypeRule};
+
+/// A type. Compound ones mean something only to the [`Types`] that made them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Type(u32);
+
+const _: () = assert!(size_of::<Type>() == 4);
+
+/// What sort of type a [`Type`] is. It is read from the tag, without a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TypeKind {
+    /// One of the `const`s of [`Type`].
+    Singleton,
+    /// `T[]`: mutable, with identity.
+    List,
+    /// `(A, B)`, or with field names `NamedTuple(a : A, b : B)`.
+    Tuple,
+    /// `T?`.
+    Optional,
+    /// `Union(A, B)`.
+    Union,
+    /// `Function(A, B -> R)`.
+    Function,
+    /// `Slice(T)`: a read-only view of fixed length.
+    Slice,
+    /// `SliceMut(T)`: a writable view of fixed length.
+    SliceMut,
+    /// A dialect's own type, with or without parameters.
+    Named,
+    /// Another spelling of a type, such as `Float(2, 3)` for `Tensor`. See [`Types::plain`].
+    Alias,
+    /// A variable in a schema, such as the `t` of `t[]`.
+    Variable,
+}
+
+impl Type {
+    /// The supertype of all types.
+    pub const ANY: Self = Self(0);
+    /// `NoneType`, whose one value is `None`.
+    pub const NONE: Self = Self(1);
+    /// `bool`.
+    pub const BOOL: Self = Self(2);
+    /// `int`: 64 bits, wrapping.
+    pub const INT: Self = Self(3);
+    /// `i32`: 32 bits, wrapping.
+    pub const I32: Self = Self(4);
+    /// `float`: IEEE 754 binary64.
+    pub const FLOAT: Self = Self(5);
+    /// `f32`: IEEE 754 binary32.
+    pub const F32: Self = Self(6);
+    /// `str`: immutable UTF-8.
+    pub const STR: Self = Self(7);
+    /// `Function`: a function whose signature is not stated.
+    pub const FUNCTION: Self = Self(8);
+
+    const SINGLETON_NAMES: [&str; 9] =
+        ["Any", "NoneType", "bool", "int", "i32", "float", "f32", "str", "Function"];
+
+    const TAG_SHIFT: u32 = 28;
+    /// Set if a module's table holds the type, clear if the registry's does.
+    const LOCAL: u32 = 1 << 27;
+
+    fn compound(kind: TypeKind, is_local: bool, index: u32) -> Self {
+        assert!(index < Self::LOCAL, "fewer than 2^27 types");
+        Self((kind as u32) << Self::TAG_SHIFT | if is_local { Self::LOCAL } else { 0 } | index)
+    }
+
+    /// What sort of type this is.
+    #[inline]
+    pub fn kind(self) -> TypeKind {
+        use TypeKind::*;
+        const KINDS: [TypeKind; 11] = [
+            Singleton, List, Tuple, Optional, Union, Function, Slice, SliceMut, Named, Alias,
+            Variable,
+        ];
+        KINDS[(self.0 >> Self::TAG_SHIFT) as usize]
+    }
+
+    /// Whether this is `bool` or one of the four number types.
+    #[inline]
+    pub fn is_scalar(self) -> bool {
+        (Self::BOOL.0..=Self::F32.0).contains(&self.0)
+    }
+
+    #[inline]
+    pub(crate) fn singleton_name(self) -> Option<&'static str> {
+        Self::SINGLETON_NAMES.get(self.0 as usize).copied()
+    }
+
+    #[inline]
+    pub(crate) fn singleton_named(name: &str) -> Option<Self> {
+        Self::SINGLETON_NAMES
+            .iter()
+            .position(|known| *known == name)
+            .map(|index| Self(index as u32))
+    }
+}
+
+impl std::fmt::Debug for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.singleton_name() {
+            Some(name) => f.write_str(name),
+            None => write!(f, "{:?}#{}", self.kind(), self.0 & !(!0 << Self::TAG_SHIFT)),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! What dialects teach the type system.
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::{Type, Types};
+
+/// Given the `name` and `details` of a printed `name(details)`, the type that it is a spelling of.
+pub type AnnotationRule = fn(types: &Types, name: &str, details: &str) -> Option<Type>;
+
+/// Whether a value of the first type may flow into the second, where one is a named type.
+pub type SubtypeRule = fn(&Types, Type, Type) -> bool;
+
+#[derive(Clone, Default)]
+pub(crate) struct Vocabulary {
+    /// The named types without parameters, and the aliases.
+    pub(crate) atoms: IndexMap<Box<str>, Type, FxBuildHasher>,
+    /// The names that take parameters. In a schema, other names take alias annotations.
+    pub(crate) generics: IndexSet<Box<str>, FxBuildHasher>,
+    pub(crate) annotations: Vec<AnnotationRule>,
+    pub(crate) subtyping: Vec<SubtypeRule>,
+}

@@ -1,0 +1,109 @@
+//! The pass `inline-all`.
+
+use inlayer_ir::{Copier, EditError, Expansion, Extent, Graph, Graphs, Module, NodeRef, Treatment};
+
+use super::keep;
+use super::plan::{Action, Plan};
+use super::site::replace_call;
+use crate::{Pass, PassError};
+
+/// Inlines every call whose callee is known and is not recursive, whatever its size or hint, in time
+/// linear in the input and the output. It drops the graphs that the entries then no longer reach.
+///
+/// It refuses, before it copies anything, if the result would pass a [limit](inlayer_ir::Limits).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InlineAll;
+
+impl Pass for InlineAll {
+    fn name(&self) -> &str {
+        "inline-all"
+    }
+
+    fn run(&self, module: &mut Module) -> Result<bool, PassError> {
+        let mut changed = false;
+        // Inlining can reveal the callee of a call through a value, which the next round takes.
+        loop {
+            let (mut plan, count) = (Plan::new(module)?, module.graphs.len());
+            let steps = std::mem::take(&mut plan.steps);
+            let mut copier = module.context.copier();
+            for &(index, extent) in &steps {
+                flatten(&mut copier, &mut module.graphs, &plan, index, &extent)?;
+                plan.graphs[index].actions = None;
+            }
+            let mut is_kept = plan.graphs.iter().map(|graph| graph.is_kept);
+            module.graphs.retain(|_| is_kept.next().unwrap_or(true));
+            changed |= !steps.is_empty() || module.graphs.len() < count;
+            if steps.is_empty() {
+                return Ok(changed);
+            }
+        }
+    }
+}
+
+fn flatten(
+    copier: &mut Copier<'_>,
+    graphs: &mut Graphs,
+    plan: &Plan,
+    index: usize,
+    extent: &Extent,
+) -> Result<(), EditError> {
+    copier.reserve(extent.calls());
+    let graph = graphs.at(index).ok_or(EditError::Stale)?;
+    if plan.graphs[index].own_nodes > extent.nodes() / 2 {
+        let outcome = graphs.edit(graph.name(), |graph, others| {
+            flatten_in_place(copier, graph, others, plan, index)
+        });
+        return outcome.ok_or(EditError::Stale)?;
+    }
+    // Most of the result is new. Writing the rest again is cheaper than erasing the calls from
+    // among it, and leaves no tombstones.
+    let flat = copier.rebuild(graph, index, extent, |key, node| treat(graphs, plan, key, node))?;
+    graphs.insert(flat);
+    Ok(())
+}
+
+fn flatten_in_place(
+    copier: &mut Copier<'_>,
+    graph: &mut Graph,
+    others: &Graphs,
+    plan: &Plan,
+    index: usize,
+) -> Result<(), EditError> {
+    // In program order, so that the uses of a result are replaced only once.
+    let calls = graph.body().all_nodes().filter(|node| node.op().refers_to_graph());
+    let sites: Vec<_> = calls
+        .filter_map(|node| Some((node.id(), expansion(others, action(plan, index, node))?)))
+        .collect();
+    let mut growth = Extent::default();
+    sites.iter().for_each(|(_, expansion)| growth.add_call(&plan.graphs[expansion.key].extent));
+    graph.reserve(&growth);
+    sites.into_iter().try_for_each(|(call, expansion)| {
+        let extent = &plan.graphs[expansion.key].extent;
+        replace_call(copier, graph, call, expansion, extent, |key, node| {
+            treat(others, plan, key, node)
+        })
+    })
+}
+
+#[inline]
+fn action(plan: &Plan, graph: usize, node: NodeRef<'_>) -> Action {
+    plan.graphs[graph].actions.as_ref().map_or(Action::Keep, |actions| actions[node.id()])
+}
+
+#[inline]
+fn expansion(graphs: &Graphs, action: Action) -> Option<Expansion<'_>> {
+    let Action::Inline { callee, first_arg } = action else { return None };
+    Some(Expansion {
+        callee: graphs.at(callee as usize)?,
+        first_arg: first_arg.into(),
+        key: callee as usize,
+    })
+}
+
+#[inline]
+fn treat<'g>(graphs: &'g Graphs, plan: &Plan, graph: usize, node: NodeRef<'_>) -> Treatment<'g> {
+    match action(plan, graph, node) {
+        Action::Drop => Treatment::Drop,
+        action => expansion(graphs, action).map_or_else(|| keep(node), Treatment::Expand),
+    }
+}

@@ -1,0 +1,33 @@
+//! Inlining: of one call, and of all.
+
+mod all;
+mod plan;
+mod site;
+
+pub use all::InlineAll;
+pub use site::inline_call;
+
+use inlayer_ir::{Context, Graph, LimitError, NodeRef, Op, Symbol, Treatment};
+
+use crate::PassError;
+
+/// What becomes of a reference that is not inlined. A function constant that was in use goes if
+/// inlining leaves it unused; one that never was is not the inliner's business.
+#[inline]
+fn keep<'g>(node: NodeRef<'_>) -> Treatment<'g> {
+    let is_used_function =
+        node.op() == Op::FUNCTION && node.results().any(|result| result.is_used());
+    if is_used_function { Treatment::CopyIfUsed } else { Treatment::Copy }
+}
+
+/// Whether `call` has as many arguments and results as `callee`. The verifier cannot see to that
+/// for a call through a `Function` whose callee only inlining revealed.
+#[inline]
+fn fits(call: NodeRef<'_>, first_arg: usize, callee: &Graph) -> bool {
+    call.operands().len() == first_arg + callee.body().params().len()
+        && call.results().len() == callee.body().yields().len()
+}
+
+fn too_large(context: &Context, graph: Symbol, error: LimitError) -> PassError {
+    PassError::Limit { graph: context.text(graph).into(), error }
+}

@@ -1,0 +1,91 @@
+//! Runs passes in order, and times and checks each.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use inlayer_ir::Module;
+
+use crate::PassError;
+
+/// A transformation of a whole module.
+pub trait Pass: Send + Sync {
+    /// Its name in pipelines and reports.
+    fn name(&self) -> &str;
+
+    /// Transforms a valid module, and tells whether it changed anything.
+    fn run(&self, module: &mut Module) -> Result<bool, PassError>;
+}
+
+/// What one run of a pass did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PassReport {
+    /// The pass's name.
+    pub name: String,
+    /// All the time that it took, without verifying.
+    pub time: Duration,
+    /// The nodes in the module before it.
+    pub nodes_before: usize,
+    /// The nodes in the module after it.
+    pub nodes_after: usize,
+    /// Whether it changed anything.
+    pub changed: bool,
+}
+
+/// A list of passes.
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    pub(crate) passes: Vec<Arc<dyn Pass>>,
+    verify_each: bool,
+}
+
+impl Pipeline {
+    /// A pipeline that does nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a pass at the end.
+    pub fn then(mut self, pass: impl Pass + 'static) -> Self {
+        self.passes.push(Arc::new(pass));
+        self
+    }
+
+    /// Sets whether the module is verified after each pass.
+    pub fn verify_each(self, verify_each: bool) -> Self {
+        Self { verify_each, ..self }
+    }
+
+    /// Runs the passes.
+    pub fn run(&self, module: &mut Module) -> Result<Vec<PassReport>, PassError> {
+        self.run_observed(module, |_, _| {})
+    }
+
+    /// Runs the passes, and shows `observe` the module after each.
+    pub fn run_observed(
+        &self,
+        module: &mut Module,
+        mut observe: impl FnMut(&PassReport, &Module),
+    ) -> Result<Vec<PassReport>, PassError> {
+        let run = |pass: &Arc<dyn Pass>| {
+            let (name, nodes_before, start) =
+                (pass.name().to_owned(), module.node_count(), Instant::now());
+            let changed = pass.run(module)?;
+            let report = PassReport {
+                name,
+                time: start.elapsed(),
+                nodes_before,
+                nodes_after: module.node_count(),
+                changed,
+            };
+            observe(&report, module);
+            if self.verify_each {
+                module
+                    .verify()
+                    .map_err(|error| PassError::Invalid { pass: report.name.clone(), error })?;
+            }
+            Ok(report)
+        };
+        self.passes.iter().map(run).collect()
+    }
+}

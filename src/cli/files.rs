@@ -1,0 +1,54 @@
+//! Reading input and writing output.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// The name that messages give `path`.
+pub(super) fn display_name(path: &Path) -> String {
+    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
+}
+
+pub(super) fn read(path: &Path) -> Result<String> {
+    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+    text.with_context(|| format!("cannot read {}", display_name(path)))
+}
+
+/// Writes to `path`, or to standard output.
+pub(super) fn write(
+    path: Option<&Path>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    match path.filter(|&path| path != "-") {
+        Some(path) => {
+            write_file(path, fill).with_context(|| format!("cannot write {}", path.display()))
+        }
+        None => {
+            let mut stdout = io::stdout().lock();
+            fill(&mut stdout)
+                .and_then(|()| stdout.flush())
+                .context("cannot write to standard output")
+        }
+    }
+}
+
+/// A regular file is replaced only once all is written, so it may also be the input.
+fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::symlink_metadata(path).is_ok();
+    // The file behind a link is replaced, not the link. What lies behind /dev/stdout is in use.
+    let is_replaceable =
+        path.is_file() && !path.starts_with("/dev/fd") && path.parent() != Some("/dev".as_ref());
+    if existing && !is_replaceable {
+        return fill(&mut File::options().create(true).append(true).open(path)?);
+    }
+    let target = if existing { path.canonicalize()? } else { std::path::absolute(path)? };
+    let folder = target.parent().unwrap_or(&target);
+    let mut temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    if existing {
+        temporary.as_file().set_permissions(target.metadata()?.permissions())?;
+    }
+    fill(temporary.as_file_mut())?;
+    temporary.persist(&target).map(drop).map_err(|error| error.error)
+}

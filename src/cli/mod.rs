@@ -1,0 +1,101 @@
+//! The command line, as a function, so that a dialect gets the same tools for its own ops.
+
+mod args;
+mod files;
+mod stats;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
+use inlayer_ir::{Limits, Module, Parser, Registry};
+use inlayer_passes::{Catalog, PassError};
+
+use args::{Cli, Command, OptArgs, PipelineArgs};
+use stats::Stats;
+
+/// Runs the command that the process's arguments give, with these ops and passes.
+pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
+    let passes: String =
+        catalog.summaries().map(|(name, summary)| format!("\n  {name:12}{summary}")).collect();
+    let list_passes = |arg: clap::Arg| {
+        if arg.get_id() == "passes" {
+            arg.help(format!("The passes to run, in order:{passes}"))
+        } else {
+            arg
+        }
+    };
+    let matches =
+        Cli::command().mut_subcommands(|command| command.mut_args(list_passes)).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let tool = Tool { registry: Arc::new(registry), catalog, limits: Limits::from(&cli.limits) };
+    ExitCode::from(match &cli.command {
+        Command::Check { files } => files
+            .iter()
+            .map(|file| status(tool.load(file, &mut Stats::default()).map(drop)))
+            .max()
+            .unwrap_or(0),
+        Command::Opt(args) => status(tool.opt(args)),
+    })
+}
+
+/// Reports a failure, and gives the exit status.
+fn status(outcome: Result<()>) -> u8 {
+    let Err(error) = outcome else { return 0 };
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return 0;
+    }
+    // If standard error is closed too, the status is all that is left.
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    if let Some(PassError::Unknown { .. }) = error.downcast_ref() { 2 } else { 1 }
+}
+
+struct Tool {
+    registry: Arc<Registry>,
+    catalog: Catalog,
+    limits: Limits,
+}
+
+impl Tool {
+    fn load(&self, path: &Path, stats: &mut Stats) -> Result<Module> {
+        let (text, name) = (files::read(path)?, files::display_name(path));
+        let parser = Parser::new(self.registry.clone()).file(&name).limits(self.limits);
+        let unverified = stats.time("parse_seconds", || parser.read(&text))?;
+        Ok(stats.time("verify_seconds", || unverified.verify())?)
+    }
+
+    /// Loads a module, keeps what `entries` reach, and runs the passes.
+    fn prepare(
+        &self,
+        path: &Path,
+        entries: &[String],
+        args: &PipelineArgs,
+        stats: &mut Stats,
+    ) -> Result<Module> {
+        let pipeline = self.catalog.pipeline(&args.passes.join(","))?.verify_each(args.verify_each);
+        let mut module = self.load(path, stats)?;
+        if !entries.is_empty() {
+            module.set_entries(entries)?;
+        }
+        let reports = pipeline.run(&mut module)?;
+        module.drop_unreachable();
+        stats.record_passes(&reports, &module);
+        Ok(module)
+    }
+
+    fn opt(&self, args: &OptArgs) -> Result<()> {
+        let mut stats = Stats::default();
+        let module = self.prepare(&args.file, &args.entries, &args.pipeline, &mut stats)?;
+        let printed = stats.time("print_seconds", || {
+            files::write(args.output.as_deref(), |out| module.write_text(out))
+        });
+        stats.write(args.pipeline.stats.as_deref())?;
+        printed
+    }
+}

@@ -1,0 +1,44 @@
+//! The report that `--stats` writes.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use inlayer_ir::Module;
+use inlayer_passes::PassReport;
+use serde_json::{Map, Value, json};
+
+#[derive(Default)]
+pub(super) struct Stats(Map<String, Value>);
+
+impl Stats {
+    /// Runs `work`, and records its time under `key`.
+    pub(super) fn time<T>(&mut self, key: &str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let outcome = work();
+        self.0.insert(key.into(), start.elapsed().as_secs_f64().into());
+        outcome
+    }
+
+    pub(super) fn record_passes(&mut self, reports: &[PassReport], module: &Module) {
+        let pass = |report: &PassReport| {
+            json!({
+                "name": report.name,
+                "seconds": report.time.as_secs_f64(),
+                "nodes_before": report.nodes_before,
+                "nodes_after": report.nodes_after,
+                "changed": report.changed,
+            })
+        };
+        self.0.insert("passes".into(), reports.iter().map(pass).collect());
+        self.0.insert("nodes".into(), module.node_count().into());
+        self.0.insert("relabeled_nodes".into(), module.relabeled_count().into());
+        self.0.insert("committed_bytes".into(), module.committed_bytes().into());
+    }
+
+    pub(super) fn write(self, path: Option<&Path>) -> Result<()> {
+        path.map_or(Ok(()), |path| {
+            super::files::write(Some(path), |out| writeln!(out, "{:#}", Value::Object(self.0)))
+        })
+    }
+}

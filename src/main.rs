@@ -1,11 +1,8 @@
 //! The `inlayer` command.
 
-use std::process::ExitCode;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod huge_pages;
 
-/// Large passes are bound by page faults, and this allocator asks for huge pages.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-fn main() -> ExitCode {
+fn main() -> std::process::ExitCode {
     inlayer::cli::main(inlayer::torch::registry(), inlayer::passes::Catalog::default())
 }

@@ -13,6 +13,8 @@ pub struct Span(u32);
 impl Span {
     /// No known place.
     pub const NONE: Self = Self(0);
+    /// Marks a span that is only a line of IR text, and so needs no record.
+    const TEXT_LINE: u32 = 1 << 31;
 }
 
 /// The calls that a node was inlined through. Nodes share chains, and chains share links.
@@ -122,7 +124,9 @@ pub(crate) struct Locations {
 impl Locations {
     #[inline]
     pub(crate) fn add_span(&mut self, span: SpanData) -> Span {
-        if self.spans.last() != Some(&span) {
+        if span.file.is_none() && span.trace_scope.is_none() {
+            return Span(Span::TEXT_LINE | span.text_line);
+        } else if self.spans.last() != Some(&span) {
             self.spans.push(span);
         }
         Span(self.spans.len() as u32)
@@ -130,6 +134,9 @@ impl Locations {
 
     #[inline]
     pub(crate) fn span(&self, span: Span) -> SpanData {
+        if span.0 & Span::TEXT_LINE != 0 {
+            return SpanData { text_line: span.0 & !Span::TEXT_LINE, ..SpanData::default() };
+        }
         self.spans.get((span.0 as usize).wrapping_sub(1)).copied().unwrap_or_default()
     }
 

@@ -73,7 +73,7 @@ impl Graph {
                         open.push(new);
                     }
                     (Step::Node(node), Some(block)) => {
-                        drop(self.clone_alone(node.id(), At::End(block), clones)?)
+                        _ = self.clone_alone(node.id(), At::End(block), clones)?
                     }
                     (Step::Leave(block), Some(new)) => {
                         let exit = block.exit().map(|scope| {

@@ -65,7 +65,7 @@ struct Source<'g> {
 impl<'g> Source<'g> {
     #[inline]
     fn slot(&self, value: ValueIdx) -> usize {
-        self.base + value.slot() + if value.node().is_some() { 0 } else { self.graph.nodes.len() }
+        self.base + self.graph.dense_slot(value)
     }
 }
 
@@ -183,6 +183,57 @@ impl Graph {
     }
 }
 
+impl Graph {
+    /// A number below the count of nodes and extra values together.
+    #[inline(always)]
+    fn dense_slot(&self, value: ValueIdx) -> usize {
+        value.slot() + if value.node().is_some() { 0 } else { self.nodes.len() }
+    }
+
+    /// The inliner's hot loop. As a function of its own, it may assume that its arguments do not
+    /// alias, which keeps the arenas' addresses in registers.
+    #[inline(never)]
+    fn copy_small_run<'g>(
+        &mut self,
+        first: NodeRef<'g>,
+        values: &mut [ValueIdx],
+        chain: Chain,
+        gap: &mut Gap,
+        position: &mut u64,
+        step: u64,
+    ) -> NodeRef<'g> {
+        let (source, start) = (first.graph, NodeIdx(self.nodes.len() as u32));
+        let (mut last, mut next, mut prev) = (first.idx, first.idx, gap.prev);
+        while let Some(idx) = next.some()
+            && let data @ NodeData { shape: Shape::Small { len, op, operands }, .. } =
+                &source.nodes[idx]
+            && data.location.chain == first.location().chain
+        {
+            let copy = NodeIdx(self.nodes.len() as u32);
+            *position += step;
+            self.nodes.push(NodeData {
+                shape: Shape::Small { len: *len, op: *op, operands: [UseData::UNLINKED; 2] },
+                result: ValueData::new(data.result.ty, data.result.name),
+                next: NodeIdx(copy.0 + 1),
+                prev,
+                block: gap.block,
+                position: Position(*position),
+                location: Location { chain, ..data.location },
+            });
+            for (index, operand) in operands.iter().enumerate() {
+                if index < usize::from(*len) {
+                    self.link_use(copy.operand(index), values[source.dense_slot(operand.value)]);
+                }
+            }
+            values[idx.0 as usize] = copy.result();
+            (last, next, prev) = (idx, data.next, copy);
+        }
+        self.link_run(*gap, start, prev);
+        gap.prev = prev;
+        NodeRef { graph: source, idx: last }
+    }
+}
+
 impl Scratch {
     #[inline]
     fn open<'g>(&mut self, graph: &'g Graph, key: usize, site: Chain) -> Source<'g> {
@@ -234,7 +285,10 @@ impl<'a> Writer<'a> {
         while let Some(step) = source.walk.next(source.graph) {
             match step {
                 Step::Node(node) => match node.data().shape {
-                    Shape::Small { .. } => self.copy_small(&source, node),
+                    Shape::Small { .. } => {
+                        let last = self.copy_small_run(&source, node);
+                        source.walk.skip_to(last);
+                    }
                     _ if !node.op().refers_to_graph() => self.copy_general(&source, node),
                     _ => match policy(source.key, node) {
                         Treatment::Copy => self.copy_general(&source, node),
@@ -270,22 +324,19 @@ impl<'a> Writer<'a> {
         source
     }
 
-    #[inline(always)]
-    fn copy_small(&mut self, source: &Source<'_>, node: NodeRef<'_>) {
-        let data = node.data();
-        let Shape::Small { len, op, operands } = &data.shape else { return };
-        let shape = Shape::Small { len: *len, op: *op, operands: [UseData::UNLINKED; 2] };
-        let (result, location) = (
-            ValueData::new(data.result.ty, data.result.name),
-            self.relocate(source, data.location),
-        );
-        self.position += self.step;
-        let copy = self.graph.push_record(self.gap, self.position, shape, result, location);
-        for (index, operand) in operands.iter().enumerate().take(usize::from(*len)) {
-            self.graph
-                .link_use(copy.operand(index), self.scratch.values[source.slot(operand.value)]);
-        }
-        self.placed(source, node, copy);
+    /// Copies `first` and the small nodes with its chain that follow it. Gives the last of them.
+    #[inline]
+    fn copy_small_run<'g>(&mut self, source: &Source<'g>, first: NodeRef<'g>) -> NodeRef<'g> {
+        let chain = self.relocate(source, first.location()).chain;
+        let values = &mut self.scratch.values[source.base..];
+        self.graph.copy_small_run(
+            first,
+            values,
+            chain,
+            &mut self.gap,
+            &mut self.position,
+            self.step,
+        )
     }
 
     fn copy_general(&mut self, source: &Source<'_>, node: NodeRef<'_>) {
@@ -303,11 +354,6 @@ impl<'a> Writer<'a> {
         let operands = node.operands().map(|operand| self.scratch.values[source.slot(operand.idx)]);
         let copy = self.graph.push_node(self.gap, self.position, head, operands);
         self.copy_extras(source, extras, Owner::Node(copy));
-        self.placed(source, node, copy);
-    }
-
-    #[inline(always)]
-    fn placed(&mut self, source: &Source<'_>, node: NodeRef<'_>, copy: NodeIdx) {
         self.scratch.values[source.slot(node.idx.result())] = copy.result();
         self.gap.prev = copy;
     }

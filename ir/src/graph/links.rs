@@ -98,25 +98,7 @@ impl Graph {
             general(op, attrs, result.is_some())
         };
         let result = result.unwrap_or(ValueData::new(Type::NONE, Name::NONE));
-        let node = self.push_record(gap, position, shape, result, location);
-        self.link_operands(Owner::Node(node), operands);
-        if op.refers_to_graph() {
-            self.references.push(node);
-        }
-        node
-    }
-
-    #[inline(always)]
-    pub(super) fn push_record(
-        &mut self,
-        gap: Gap,
-        position: u64,
-        shape: Shape,
-        result: ValueData,
-        location: Location,
-    ) -> NodeIdx {
-        let node = NodeIdx(narrow(self.nodes.len()));
-        let Gap { block, prev, next } = gap;
+        let (node, Gap { block, prev, next }) = (NodeIdx(narrow(self.nodes.len())), gap);
         self.nodes.push(NodeData {
             shape,
             result,
@@ -127,7 +109,19 @@ impl Graph {
             location,
         });
         self.connect(block, prev, node, next, node);
+        self.link_operands(Owner::Node(node), operands);
+        if op.refers_to_graph() {
+            self.references.push(node);
+        }
         node
+    }
+
+    /// Puts into `gap` the new nodes from `first` to `last`, which are linked to each other.
+    #[inline]
+    pub(super) fn link_run(&mut self, gap: Gap, first: NodeIdx, last: NodeIdx) {
+        narrow(self.nodes.len());
+        self.nodes[last].next = gap.next;
+        self.connect(gap.block, gap.prev, first, gap.next, last);
     }
 
     /// Makes `after_prev` follow `prev`, and `before_next` precede `next`.

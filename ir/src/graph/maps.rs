@@ -23,7 +23,8 @@ macro_rules! dense_map {
         impl<T: Clone + Default> $map<T> {
             /// A map for `graph`.
             pub fn new($graph: &Graph) -> Self {
-                let arenas = $sizes.map(|size| vec![T::default(); size]);
+                let [first, second] = $sizes;
+                let arenas = [vec![T::default(); first], vec![T::default(); second]];
                 Self { epoch: $graph.epoch, arenas, default: T::default() }
             }
         }
@@ -73,7 +74,7 @@ dense_map! {
 
 dense_map! {
     /// A `T` for each block of one graph.
-    BlockMap, Block, |graph| [graph.blocks.len(), 0], |raw| (0, raw)
+    BlockMap, Block, |graph| [if graph.blocks.len() > 1 { graph.blocks.len() } else { 0 }, 0], |raw| (0, raw)
 }
 
 dense_map! {

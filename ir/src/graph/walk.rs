@@ -63,6 +63,12 @@ impl Walk {
         }
     }
 
+    /// Goes on as if `node`, a later one of the current block, had just been visited.
+    #[inline]
+    pub(super) fn skip_to(&mut self, node: NodeRef<'_>) {
+        self.visit(node.graph, node.idx);
+    }
+
     /// Takes one step. The walk ends early if `graph` was compacted or the root block erased.
     #[inline]
     pub fn next<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {

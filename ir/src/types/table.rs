@@ -145,7 +145,9 @@ impl Types {
 
     fn add(&self, parts: Parts<'_>, plain: Option<Type>) -> Type {
         let id_of = |index| Type::compound(parts.kind, self.shared.is_some(), index);
-        let nested = parts.args.iter().map(|&arg| self.depth(arg) as u32 + 1).max().unwrap_or(0);
+        let level = u32::from(parts.kind != TypeKind::Alias);
+        let nested =
+            parts.args.iter().map(|&arg| self.depth(arg) as u32 + level).max().unwrap_or(0);
         let has_variables = parts.kind == TypeKind::Variable
             || parts.args.iter().any(|&arg| self.has_variables(arg));
         let make = |parts: Parts<'_>, index| Entry {

@@ -23,18 +23,20 @@ impl Pass for InlineAll {
         let mut changed = false;
         // Inlining can reveal the callee of a call through a value, which the next round takes.
         loop {
-            let (mut plan, count) = (Plan::new(module)?, module.graphs.len());
+            let mut plan = Plan::new(module)?;
             let steps = std::mem::take(&mut plan.steps);
             let mut copier = module.context.copier();
             for &(index, extent) in &steps {
                 flatten(&mut copier, &mut module.graphs, &plan, index, &extent)?;
                 plan.graphs[index].actions = None;
             }
-            let mut is_kept = plan.graphs.iter().map(|graph| graph.is_kept);
-            module.graphs.retain(|_| is_kept.next().unwrap_or(true));
-            changed |= !steps.is_empty() || module.graphs.len() < count;
-            if steps.is_empty() {
-                return Ok(changed);
+            changed |= !steps.is_empty();
+            let mut flattened = steps
+                .iter()
+                .filter(|step| plan.graphs[step.0].is_kept)
+                .filter_map(|step| module.graphs.at(step.0));
+            if flattened.all(|graph| graph.references().next().is_none()) {
+                return Ok(module.drop_unreachable() || changed);
             }
         }
     }

@@ -1,0 +1,49 @@
+//! The command's allocator: the system's, asking for huge pages under large arenas.
+//!
+//! Page faults are two thirds of a large inlining on small pages. Allocators that use huge pages
+//! throughout copy an arena to grow it, which raised the peak by half; glibc remaps it.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
+
+struct HugePages;
+
+/// Advises on `block`, which must be null or a live allocation of `size` bytes from [`System`].
+#[inline]
+unsafe fn advise(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= 2 << 20 && !block.is_null() {
+        // SAFETY: `System` allocates with malloc, and the advice changes no contents. It covers
+        // the whole mapping, since one that is split in parts could not be remapped.
+        unsafe {
+            let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let length = header + libc::malloc_usable_size(block.cast());
+            libc::madvise(block.wrapping_sub(header).cast(), length, libc::MADV_HUGEPAGE);
+        }
+    }
+    block
+}
+
+// SAFETY: every call goes to `System` with its own arguments, and gives `System`'s result.
+unsafe impl GlobalAlloc for HugePages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as for the impl.
+        unsafe { advise(System.alloc(layout), layout.size()) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as for the impl.
+        unsafe { advise(System.alloc_zeroed(layout), layout.size()) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as for the impl.
+        unsafe { advise(System.realloc(block, layout, size), size) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as for the impl.
+        unsafe { System.dealloc(block, layout) }
+    }
+}

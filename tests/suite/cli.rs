@@ -1,0 +1,127 @@
+//! The command line's contract.
+
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+
+const SAMPLE: &str = "examples/classifier.ir";
+
+fn command(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_inlayer"));
+    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// The exit status, standard output and standard error.
+pub(crate) fn run(args: &[&str], input: &str) -> (i32, String, String) {
+    let mut child = command(args).spawn().unwrap();
+    // The command may end without reading.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let done = child.wait_with_output().unwrap();
+    (
+        done.status.code().unwrap(),
+        String::from_utf8(done.stdout).unwrap(),
+        String::from_utf8(done.stderr).unwrap(),
+    )
+}
+
+#[test]
+fn the_readme_command_flattens_the_sample() {
+    let line = include_str!("../../README.md")
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run --release -- "))
+        .unwrap();
+    let (status, out, _) = run(&line.split(' ').collect::<Vec<_>>(), "");
+    assert_eq!(
+        (status, out.matches("graph @").count(), out.matches("aten::linear(%").count()),
+        (0, 1, 3)
+    );
+    assert!(!out.contains("prim::Call"));
+    assert_eq!(run(&["check", "-"], &out), (0, String::new(), String::new()));
+}
+
+#[test]
+fn failures_have_their_status_and_name_their_cause() {
+    let cases: [(&[&str], i32, &str); 7] = [
+        (&["check", "-"], 1, "<stdin>:1:1"),
+        (&["check", "absent.ir", SAMPLE], 1, "cannot read absent.ir"),
+        (
+            &["opt", SAMPLE, "--entry", "Classifier.froward"],
+            1,
+            "did you mean `Classifier.forward`?",
+        ),
+        (&["opt", SAMPLE, "-p", "inline-all", "--max-nodes", "40"], 1, "node limit of 40"),
+        (&["opt", SAMPLE, "-o", "absent/out.ir"], 1, "cannot write absent/out.ir"),
+        (&["opt", SAMPLE, "-p", "inline_all"], 2, "did you mean `inline-all`?"),
+        (&["opt"], 2, "Usage"),
+    ];
+    for (args, expected, message) in cases {
+        let (status, out, error) = run(args, "nonsense");
+        assert!(
+            status == expected && out.is_empty() && error.contains(message),
+            "{args:?}: {status} {error}"
+        );
+    }
+}
+
+#[test]
+fn the_output_may_be_the_input_and_is_replaced_only_on_success() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, stats) = (folder.path().join("model.ir"), folder.path().join("stats.json"));
+    let (file, stats) = (file.to_str().unwrap(), stats.to_str().unwrap());
+    std::fs::copy(SAMPLE, file).unwrap();
+    assert_eq!(run(&["opt", file, "-o", file, "--entry", "absent"], "").0, 1);
+    assert_eq!(std::fs::read(file).unwrap(), std::fs::read(SAMPLE).unwrap());
+    assert_eq!(run(&["opt", file, "-o", file, "-p", "inline-all", "--stats", stats], "").0, 0);
+    assert_eq!(
+        std::fs::read_to_string(file).unwrap(),
+        run(&["opt", SAMPLE, "-p", "inline-all"], "").1
+    );
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+
+    let stats: serde_json::Value = serde_json::from_slice(&std::fs::read(stats).unwrap()).unwrap();
+    let pass = &stats["passes"][0];
+    assert!(
+        pass["name"] == "inline-all"
+            && pass["nodes_after"].as_u64() > pass["nodes_before"].as_u64()
+    );
+    assert!(
+        [
+            &stats["parse_seconds"],
+            &stats["print_seconds"],
+            &stats["committed_bytes"],
+            &pass["seconds"]
+        ]
+        .iter()
+        .all(|figure| figure.as_f64() > Some(0.0))
+    );
+    assert_eq!(stats["relabeled_nodes"], 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_output_may_be_a_device_or_a_link() {
+    let printed = run(&["opt", SAMPLE], "").1;
+    assert_eq!(run(&["opt", SAMPLE, "-o", "/dev/stdout"], ""), (0, printed.clone(), String::new()));
+    let folder = tempfile::tempdir().unwrap();
+    let (target, link) = (folder.path().join("target.ir"), folder.path().join("link.ir"));
+    std::fs::write(&target, "old")
+        .and_then(|()| std::os::unix::fs::symlink(&target, &link))
+        .unwrap();
+    assert_eq!(run(&["opt", SAMPLE, "-o", link.to_str().unwrap()], "").0, 0);
+    assert!(link.is_symlink() && std::fs::read_to_string(target).unwrap() == printed);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let mut child = command(&["opt", "-"]).spawn().unwrap();
+    let nodes = "= t::op()\n".repeat(100_000);
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(format!("graph():\n{nodes}return ()").as_bytes())
+        .unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+    let done = child.wait_with_output().unwrap();
+    assert!(done.status.success() && done.stderr.is_empty());
+}

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub use inlayer_exec as exec;
 pub use inlayer_ir as ir;
 pub use inlayer_passes as passes;
 #[cfg(feature = "torch")]
@@ -10,6 +11,8 @@ pub mod cli;
 
 /// What most programs need, for `use inlayer::prelude::*`.
 pub mod prelude {
-    pub use inlayer_ir::{Effects, Module, Parser, Registry, Type};
-    pub use inlayer_passes::{InlineAll, Pipeline};
+    pub use inlayer_exec::{Engine, Program, RunLimits, Worker};
+    pub use inlayer_ir::eval::{Data, Host, HostType, Operator};
+    pub use inlayer_ir::{Builder, Built, Effects, Module, OpDef, Parser, Registry, Type, Value};
+    pub use inlayer_passes::{InlineAll, Pipeline, optimize};
 }

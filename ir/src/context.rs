@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::attr::{Attr, AttrTable, Attrs, NamedAttr, find_attr};
 use crate::graph::{Copier, NodeRef, ValueRef};
 use crate::limits::{LimitError, Limits};
 use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
 use crate::op_id::Op;
 use crate::ops::{Application, OpDef, OpTable, Registry, TypeList};
+use crate::source::SourceText;
 use crate::symbol::{Name, Symbol, Symbols};
 use crate::syntax::literal;
 use crate::types::Types;
@@ -21,6 +24,7 @@ pub struct Context {
     pub(crate) symbols: Symbols,
     attrs: AttrTable,
     pub(crate) locations: Locations,
+    sources: FxHashMap<Symbol, Arc<SourceText>>,
     pub(crate) limits: Limits,
     /// The IR file that the module was read from.
     pub(crate) text_file: Symbol,
@@ -43,6 +47,7 @@ impl Context {
             symbols: Symbols::default(),
             attrs: AttrTable::default(),
             locations: Locations::default(),
+            sources: FxHashMap::default(),
             limits,
             text_file: Symbol::EMPTY,
         }
@@ -186,6 +191,11 @@ impl Context {
         })
     }
 
+    /// The types that the op of `node` gives by its own rule, which may be narrower than declared.
+    pub fn inferred_results(&self, node: NodeRef<'_>) -> Result<TypeList, String> {
+        self.with_application(node, |application| self.op(node.op()).result_types(application))
+    }
+
     /// Records a place in a source file. A `length` of 0 means that it is not known.
     #[inline]
     pub fn span(&mut self, file: Symbol, line: u32, column: u32, length: u32) -> Span {
@@ -196,6 +206,19 @@ impl Context {
             length,
             ..SpanData::default()
         })
+    }
+
+    /// Keeps the text of a source file, so that errors can show its lines.
+    pub fn add_source(&mut self, name: &str, text: &str) -> Symbol {
+        let file = self.intern(name);
+        self.sources.insert(file, SourceText::new(text));
+        file
+    }
+
+    /// Records a range of the bytes of a file that [`add_source`](Self::add_source) gave.
+    pub fn source_span(&mut self, file: Symbol, bytes: std::ops::Range<usize>) -> Span {
+        let place = self.sources.get(&file).map(|source| source.locate(bytes));
+        place.map_or(Span::NONE, |(line, column, length)| self.span(file, line, column, length))
     }
 
     /// The frames of `location` in the graph called `graph`, innermost first.
@@ -218,6 +241,7 @@ impl Context {
         let SpanData { file, line, column, length, text_line, .. } = self.locations.span(span);
         Frame {
             function: self.text(function).into(),
+            source_line: file.and_then(|file| self.sources.get(&file)?.line(line)).map(Into::into),
             place: file.map(|file| Place { file: self.text(file).into(), line, column, length }),
             text_line: (text_line != 0).then(|| (self.text(self.text_file).into(), text_line)),
         }
@@ -235,5 +259,6 @@ impl Context {
             + self.symbols.committed_bytes()
             + self.attrs.committed_bytes()
             + self.locations.committed_bytes()
+            + self.sources.values().map(|source| source.committed_bytes()).sum::<usize>()
     }
 }

@@ -4,8 +4,10 @@
 #![forbid(unsafe_code)]
 
 mod attr;
+mod builder;
 mod context;
 mod diagnostic;
+pub mod eval;
 mod graph;
 mod intern;
 mod limits;
@@ -14,6 +16,7 @@ mod memory;
 mod module;
 mod op_id;
 pub mod ops;
+mod source;
 mod symbol;
 mod syntax;
 mod text;
@@ -21,8 +24,9 @@ mod types;
 mod verify;
 
 pub use attr::{Attr, Attrs, NamedAttr, find_attr};
+pub use builder::{BuildError, Builder, Built, Expander, Function, OpName, Variable};
 pub use context::{Callee, Context};
-pub use diagnostic::render_snippet;
+pub use diagnostic::render_frames;
 pub use graph::{
     At, Block, BlockMap, BlockRef, Copier, Def, EditError, Expansion, Extent, Graph, InlineHint,
     Linkage, NewNode, Node, NodeMap, NodeRef, Step, Treatment, UseRef, User, Value, ValueMap,

@@ -194,6 +194,8 @@ pub struct Frame {
     /// Failing that, the IR file and the line in it. Frames are compared without it, so that the
     /// layout of a file changes no result.
     pub text_line: Option<(String, u32)>,
+    /// The text of the place's line, if the module has the source.
+    pub source_line: Option<String>,
 }
 
 impl PartialEq for Frame {

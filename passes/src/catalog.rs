@@ -1,16 +1,14 @@
 //! Passes by name, for pipelines that are given as text.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
-use inlayer_ir::most_similar;
+use inlayer_ir::{Module, most_similar};
 
 use crate::{InlineAll, Pass, PassError, Pipeline};
 
 /// The passes that a pipeline such as `inline-all,dce` may name.
 #[derive(Clone)]
 pub struct Catalog {
-    passes: IndexMap<String, (Arc<dyn Pass>, String)>,
+    passes: IndexMap<String, (Pipeline, String)>,
 }
 
 impl Default for Catalog {
@@ -18,6 +16,11 @@ impl Default for Catalog {
     fn default() -> Self {
         let mut catalog = Self { passes: IndexMap::new() };
         catalog.add(InlineAll, "Inline every call that is not recursive");
+        catalog.add_pipeline(
+            "default",
+            Pipeline::optimizing(),
+            "The default pipeline, which -O runs",
+        );
         catalog
     }
 }
@@ -25,7 +28,13 @@ impl Default for Catalog {
 impl Catalog {
     /// Adds a pass, in place of any that has its name.
     pub fn add(&mut self, pass: impl Pass + 'static, summary: &str) {
-        self.passes.insert(pass.name().into(), (Arc::new(pass), summary.into()));
+        let name = pass.name().to_owned();
+        self.add_pipeline(&name, Pipeline::new().then(pass), summary);
+    }
+
+    /// Gives a name to several passes.
+    pub fn add_pipeline(&mut self, name: &str, pipeline: Pipeline, summary: &str) {
+        self.passes.insert(name.into(), (pipeline, summary.into()));
     }
 
     /// Each pass's name and summary.
@@ -37,12 +46,24 @@ impl Catalog {
     pub fn pipeline(&self, names: &str) -> Result<Pipeline, PassError> {
         let mut pipeline = Pipeline::new();
         for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-            let (pass, _) = self.passes.get(name).ok_or_else(|| {
+            let (named, _) = self.passes.get(name).ok_or_else(|| {
                 let similar = most_similar(name, self.passes.keys().map(String::as_str));
                 PassError::Unknown { name: name.into(), similar: similar.map(Into::into) }
             })?;
-            pipeline.passes.push(pass.clone());
+            pipeline.passes.extend(named.passes.iter().cloned());
         }
         Ok(pipeline)
     }
+}
+
+impl Pipeline {
+    /// The default pipeline.
+    pub fn optimizing() -> Self {
+        Self::new().then(InlineAll)
+    }
+}
+
+/// Runs the default pipeline.
+pub fn optimize(module: &mut Module) -> Result<(), PassError> {
+    Pipeline::optimizing().run(module).map(drop)
 }

@@ -10,7 +10,7 @@ mod inline;
 mod manager;
 
 pub use call_graph::{Call, CallGraph};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, optimize};
 pub use error::PassError;
 pub use inline::{InlineAll, inline_call};
 pub use manager::{Pass, PassReport, Pipeline};

@@ -2,6 +2,8 @@
 
 mod args;
 mod files;
+mod json;
+mod run;
 mod stats;
 
 use std::io::{self, Write};
@@ -11,8 +13,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
+use inlayer_exec::RunError;
 use inlayer_ir::{Limits, Module, Parser, Registry};
-use inlayer_passes::{Catalog, PassError};
+use inlayer_passes::{Catalog, PassError, Pipeline};
 
 use args::{Cli, Command, OptArgs, PipelineArgs};
 use stats::Stats;
@@ -39,6 +42,7 @@ pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
             .max()
             .unwrap_or(0),
         Command::Opt(args) => status(tool.opt(args)),
+        Command::Run(args) => status(tool.run(args)),
     })
 }
 
@@ -53,7 +57,11 @@ fn status(outcome: Result<()>) -> u8 {
     }
     // If standard error is closed too, the status is all that is left.
     let _ = writeln!(io::stderr(), "error: {error:#}");
-    if let Some(PassError::Unknown { .. }) = error.downcast_ref() { 2 } else { 1 }
+    match (error.downcast_ref::<PassError>(), error.downcast_ref::<RunError>()) {
+        (Some(PassError::Unknown { .. }), _) => 2,
+        (_, Some(error)) if !error.fault.is_limit() => 3,
+        _ => 1,
+    }
 }
 
 struct Tool {
@@ -70,32 +78,36 @@ impl Tool {
         Ok(stats.time("verify_seconds", || unverified.verify())?)
     }
 
-    /// Loads a module, keeps what `entries` reach, and runs the passes.
-    fn prepare(
-        &self,
-        path: &Path,
-        entries: &[String],
-        args: &PipelineArgs,
-        stats: &mut Stats,
-    ) -> Result<Module> {
-        let pipeline = self.catalog.pipeline(&args.passes.join(","))?.verify_each(args.verify_each);
-        let mut module = self.load(path, stats)?;
-        if !entries.is_empty() {
-            module.set_entries(entries)?;
-        }
-        let reports = pipeline.run(&mut module)?;
-        module.drop_unreachable();
-        stats.record_passes(&reports, &module);
-        Ok(module)
+    fn pipeline(&self, args: &PipelineArgs) -> Result<Pipeline> {
+        let names = if args.optimize { "default".into() } else { args.passes.join(",") };
+        Ok(self.catalog.pipeline(&names)?.verify_each(args.verify_each))
     }
 
     fn opt(&self, args: &OptArgs) -> Result<()> {
         let mut stats = Stats::default();
-        let module = self.prepare(&args.file, &args.entries, &args.pipeline, &mut stats)?;
+        let pipeline = self.pipeline(&args.pipeline)?;
+        let mut module = self.load(&args.file, &mut stats)?;
+        if !args.entries.is_empty() {
+            module.set_entries(&args.entries)?;
+        }
+        transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
         let printed = stats.time("print_seconds", || {
             files::write(args.output.as_deref(), |out| module.write_text(out))
         });
         stats.write(args.pipeline.stats.as_deref())?;
         printed
     }
+}
+
+/// Runs the passes, and drops the graphs that the entries no longer reach.
+fn transform(
+    module: &mut Module,
+    pipeline: &Pipeline,
+    _args: &PipelineArgs,
+    stats: &mut Stats,
+) -> Result<()> {
+    let reports = pipeline.run(module)?;
+    module.drop_unreachable();
+    stats.record_passes(&reports, module);
+    Ok(())
 }

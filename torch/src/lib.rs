@@ -5,16 +5,24 @@
 #![forbid(unsafe_code)]
 
 mod effects;
+mod format;
+mod lists;
+mod numbers;
 mod prim;
+mod strings;
 mod types;
 
 use inlayer_ir::Registry;
 use inlayer_ir::ops::DefineError;
 
+type Defined = Result<(), DefineError>;
+
 /// Adds TorchScript's types and ops to `registry`. Fails if it has any of those ops already.
 pub fn register(registry: &mut Registry) -> Result<(), DefineError> {
     types::register(registry);
-    prim::register(registry)?;
+    [prim::register, numbers::register, lists::register, strings::register, format::register]
+        .iter()
+        .try_for_each(|register| register(registry))?;
     registry.open_namespace("aten");
     registry.open_namespace("prim");
     registry.add_effect_rule(effects::add_hidden);

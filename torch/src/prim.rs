@@ -1,42 +1,111 @@
-//! The `prim::` kinds whose types no schema gives.
+//! TorchScript's ops on tuples, objects and types, most of which have no schema.
 
-use inlayer_ir::ops::{self, Application, DefineError, TypeList, TypeRule};
-use inlayer_ir::{Attr, Effects, OpDef, Operands, Registry, Traits, Type, find_attr};
+use inlayer_ir::eval::{Builtin, Datum, Evaluation, Fault, Heap, ObjectKind, Outcome};
+use inlayer_ir::ops::{self, Application, TypeList, TypeRule};
+use inlayer_ir::{
+    Attr, Effects, NamedAttr, OpDef, Operands, Registry, Traits, Type, TypeKind, Types, find_attr,
+};
 
-pub(crate) fn register(registry: &mut Registry) -> Result<(), DefineError> {
-    let (first, second) = (Operands::at(0), Operands::at(1));
-    let shares = Effects::PURE.aliasing(Operands::ALL);
-    let makes = shares.with(Traits::FRESH);
-    let ops: [(&str, TypeRule, Effects); 11] = [
-        ("prim::TupleConstruct", ops::tuple_of_operands, shares),
-        ("prim::TupleUnpack", ops::tuple_unpacked, shares),
-        ("prim::TupleIndex", stated::<2, 1>, shares.with(Traits::GUARDED)),
-        ("prim::unchecked_cast", stated::<1, 1>, shares.with(Traits::GUARDED)),
-        ("prim::ListConstruct", ops::list_of_operands, makes),
-        ("prim::ListUnpack", ops::list_unpacked, shares.reading(first).with(Traits::RAISES)),
-        ("prim::DictConstruct", |node| node.declared_results(), makes),
-        ("prim::CreateObject", stated::<0, 1>, makes),
+use crate::Defined;
+
+pub(crate) fn register(registry: &mut Registry) -> Defined {
+    let (shares, guarded) = (Effects::SHARES, Effects::SHARES.with(Traits::GUARDED));
+    let runnable: [(&str, TypeRule, Effects, Builtin); 6] = [
+        ("prim::TupleConstruct", ops::tuple_of_operands, shares, Builtin::TupleNew),
+        ("prim::TupleUnpack", ops::tuple_unpacked, shares, Builtin::TupleUnpack),
+        ("prim::TupleIndex", stated::<2, 1>, shares.with(Traits::RAISES), Builtin::TupleGet),
+        ("prim::unchecked_cast", stated::<1, 1>, guarded, Builtin::Cast),
+        ("prim::ListConstruct", ops::list_of_operands, Effects::MAKES, Builtin::ListNew),
+        ("prim::ListUnpack", ops::list_unpacked, Effects::GETS, Builtin::ListUnpack),
+    ];
+    for (name, rule, effects, builtin) in runnable {
+        registry.define(OpDef::new(name, rule).with_effects(effects).evaluated_by(builtin))?;
+    }
+    let on_objects: [(&str, TypeRule, Effects); 4] = [
+        ("prim::DictConstruct", |node| node.declared_result(), Effects::MAKES),
+        ("prim::CreateObject", stated::<0, 1>, Effects::MAKES),
         (
             "prim::GetAttr",
             |node| name(node).and_then(|_| stated::<1, 1>(node)),
-            shares.reading(first).with(Traits::GUARDED),
+            guarded.reading(Operands::ALL),
         ),
         (
             "prim::SetAttr",
             |node| name(node).and_then(|_| stated::<2, 0>(node)),
-            Effects::PURE.writing(first).storing(second),
-        ),
-        (
-            "prim::isinstance",
-            |node| node.operands::<1>().map(|_| [Type::BOOL][..].into()),
-            Effects::PURE,
+            Effects::WRITES.storing(Operands::at(1)),
         ),
     ];
-    for (name, rule, effects) in ops {
+    for (name, rule, effects) in on_objects {
         registry.define(OpDef::new(name, rule).with_effects(effects))?;
     }
     registry.define(OpDef::new("prim::CallMethod", method_call).calling(method))?;
-    Ok(())
+
+    let tests_identity = Effects::PURE.with(Traits::TESTS_IDENTITY);
+    registry.define_op(
+        "aten::__is__(t1 self, t2 obj) -> bool",
+        tests_identity,
+        Builtin::Is { negated: false },
+    )?;
+    registry.define_op(
+        "aten::__isnot__(t1 self, t2 obj) -> bool",
+        tests_identity,
+        Builtin::Is { negated: true },
+    )?;
+    registry.define_op(
+        "aten::_unwrap_optional(t? optional) -> t",
+        shares.with(Traits::RAISES),
+        Builtin::Cast,
+    )?;
+    registry.define_op(
+        "prim::unchecked_unwrap_optional(t? optional) -> t",
+        guarded,
+        Builtin::Cast,
+    )?;
+    registry.define_op(
+        "prim::IfThenElse(bool cond, Any x, Any y) -> Any",
+        shares,
+        Builtin::Select,
+    )?;
+    let is_instance = Evaluation::native(|call| {
+        let wanted = instance_types(call.heap.types(), call.attrs)
+            .ok_or_else(|| Fault::raised("the `types` cannot be read"))?;
+        let actual = type_of(call.datum(0)?, call.heap, Attr::MAX_DEPTH)?;
+        Ok(Datum::Bool(wanted.iter().any(|&ty| call.heap.types().is_subtype(actual, ty))))
+    });
+    let rule: TypeRule = |node| node.operands::<1>().map(|_| [Type::BOOL][..].into());
+    registry
+        .define(
+            OpDef::new("prim::isinstance", rule)
+                .with_effects(Effects::PURE)
+                .evaluated_by(is_instance),
+        )
+        .map(drop)
+}
+
+/// The types that a node of `prim::isinstance` tests for.
+pub(crate) fn instance_types(types: &Types, attrs: &[NamedAttr]) -> Option<Vec<Type>> {
+    let Attr::Opaque(text) = find_attr(attrs, "types")? else { return None };
+    let listed = types.parse(&format!("({})", text.strip_prefix('[')?.strip_suffix(']')?))?;
+    let spell_out = |&ty: &Type| match types.name(ty) {
+        Some("list") => types.named("AnyListType", &[]),
+        Some("tuple") => types.named("AnyTupleType", &[]),
+        _ => ty,
+    };
+    (listed.kind() == TypeKind::Tuple).then(|| types.args(listed).iter().map(spell_out).collect())
+}
+
+fn type_of(datum: Datum, heap: &mut dyn Heap, depth: usize) -> Outcome<Type> {
+    let Datum::Object(object) = datum else {
+        return Ok(datum.to_bits().map_or(Type::NONE, |(_, scalar)| scalar.ty()));
+    };
+    match (heap.describe(object)?, depth.checked_sub(1)) {
+        ((ObjectKind::Tuple, _), Some(depth)) => {
+            let fields = (0..heap.length(object)?)
+                .map(|index| type_of(heap.get(object, index)?, heap, depth));
+            fields.collect::<Outcome<Vec<_>>>().map(|fields| heap.types().tuple(&fields))
+        }
+        ((_, ty), _) => Ok(ty),
+    }
 }
 
 /// The rule of an op whose results have whatever types the node states.

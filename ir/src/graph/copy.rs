@@ -39,6 +39,8 @@ pub enum Treatment<'g> {
 /// Copies bodies into callers. Keep one for many sites: it reuses its value map.
 pub struct Copier<'c> {
     locations: &'c Locations,
+    /// Whether the copied nodes record the call that they replace.
+    pub(crate) adds_frames: bool,
     scratch: Scratch,
 }
 
@@ -85,7 +87,7 @@ struct Writer<'a> {
 
 impl<'c> Copier<'c> {
     pub(crate) fn new(locations: &'c Locations) -> Self {
-        Self { locations, scratch: Scratch::default() }
+        Self { locations, adds_frames: true, scratch: Scratch::default() }
     }
 
     /// Makes room for the call chains of `calls` more expansions.
@@ -113,7 +115,8 @@ impl<'c> Copier<'c> {
             return Err(EditError::Undefined);
         }
         let mut links = self.locations.links_mut();
-        let site = links.add(Link::Call { callee: expansion.callee.name, call: view.location() });
+        let call_link = Link::Call { callee: expansion.callee.name, call: view.location() };
+        let site = if self.adds_frames { links.add(call_link) } else { Chain::NONE };
         self.scratch.values.clear();
         let source = self.scratch.open(expansion.callee, expansion.key, site);
         for (param, arg) in body.params().zip(view.operands().skip(expansion.first_arg)) {

@@ -66,7 +66,13 @@ impl Graph {
             return Err(EditError::Arity);
         }
         let node = self.insert(at, node)?;
-        Ok(self.value_handle(node.idx.result()))
+        Ok(self.first_result(node))
+    }
+
+    /// The first result of a node that was just inserted with one.
+    #[inline]
+    pub(crate) fn first_result(&self, node: Node) -> Value {
+        self.value_handle(node.idx.result())
     }
 
     /// Adds an empty block to `node`, after those that it has.

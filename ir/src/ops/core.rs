@@ -38,10 +38,7 @@ pub(super) fn definitions() -> [(Op, OpDef); 7] {
 
 fn only_result(node: &Application<'_>) -> Result<Type, String> {
     node.operands::<0>()?;
-    match node.declared_results()?[..] {
-        [ty] => Ok(ty),
-        ref results => Err(format!("gives one result, not {}", results.len())),
-    }
+    Ok(node.declared_result()?[0])
 }
 
 fn constant(node: &Application<'_>) -> Result<TypeList, String> {

@@ -87,6 +87,29 @@ impl Effects {
     /// The results depend on the operands' values alone, and it can run anywhere.
     pub const PURE: Self = Self::everywhere(Traits::empty(), Operands::NONE);
 
+    /// Its results are, or hold, parts of its operands, as a tuple's are.
+    pub const SHARES: Self = Self::PURE.aliasing(Operands::ALL);
+
+    /// It makes a new mutable object that holds its operands.
+    pub const MAKES: Self = Self::SHARES.with(Traits::FRESH);
+
+    /// It reads the contents of its operands.
+    pub const READS: Self = Self::PURE.reading(Operands::ALL);
+
+    /// It gives something that its operands hold, or raises.
+    pub const GETS: Self = Self::READS.aliasing(Operands::ALL).with(Traits::RAISES);
+
+    /// It makes a new mutable object that holds what its operands hold.
+    pub const COPIES: Self = Self::MAKES.reading(Operands::ALL);
+
+    /// It reads and changes the contents of its first operand.
+    pub const WRITES: Self = Self::PURE.reading(Operands::at(0)).writing(Operands::at(0));
+
+    /// It does something outside the program, or raises. This suits most host functions.
+    pub const EXTERNAL: Self = Self::READS.with(
+        Traits::READS_STATE.union(Traits::WRITES_STATE).union(Traits::RAISES).union(Traits::FRESH),
+    );
+
     /// What is assumed of an op that nothing declares.
     pub const ANYTHING: Self =
         Self::everywhere(Traits::all().difference(Traits::NEVER_RETURNS), Operands::ALL);

@@ -5,8 +5,10 @@ mod effects;
 mod registry;
 mod rules;
 mod schema;
+mod standard;
 mod table;
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,13 +16,16 @@ use smallvec::SmallVec;
 
 pub use effects::{Effects, Operands, Traits};
 pub use registry::{DefineError, EffectRule, Registry};
+pub(crate) use rules::check_results;
 pub use rules::{
     check_arguments, list_of_operands, list_unpacked, tuple_of_operands, tuple_unpacked,
 };
 pub use schema::{Param, Schema};
+pub use standard::{string_comparisons, string_concat};
 pub(crate) use table::{OpTable, Resolution};
 
 use crate::attr::NamedAttr;
+use crate::eval::{Datum, Evaluation, Formula, Invocation, Outcome};
 use crate::types::{Type, Types};
 
 /// A few types, such as those of a node's results.
@@ -45,6 +50,16 @@ impl Application<'_> {
         self.declared.map(TypeList::from).ok_or_else(|| "needs its result types stated".to_owned())
     }
 
+    /// For an op whose one result has whatever type the node states.
+    pub fn declared_result(&self) -> Result<TypeList, String> {
+        let results = self.declared_results()?;
+        if results.len() == 1 {
+            Ok(results)
+        } else {
+            Err(format!("gives one result, not {}", results.len()))
+        }
+    }
+
     /// The operands, which must be `N`.
     pub fn operands<const N: usize>(&self) -> Result<[Type; N], String> {
         self.operands
@@ -59,6 +74,9 @@ pub type TypeRule = fn(&Application<'_>) -> Result<TypeList, String>;
 
 /// Names the graph that a dialect's call op calls with all its operands, if that can be told.
 pub type CalleeRule = fn(&Application<'_>) -> Option<String>;
+
+/// The type of a plain function for [`Evaluation::native`], for tables of them.
+pub type NativeFn = fn(&mut Invocation<'_>) -> Outcome<Datum>;
 
 #[derive(Clone)]
 pub(crate) enum Typing {
@@ -75,6 +93,8 @@ pub struct OpDef {
     pub(crate) typing: Typing,
     effects: Effects,
     callee: Option<CalleeRule>,
+    evaluation: Option<Evaluation>,
+    extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl OpDef {
@@ -84,12 +104,49 @@ impl OpDef {
     }
 
     fn with_typing(name: &str, typing: Typing) -> Self {
-        Self { name: name.into(), typing, effects: Effects::ANYTHING, callee: None }
+        Self {
+            name: name.into(),
+            typing,
+            effects: Effects::ANYTHING,
+            callee: None,
+            evaluation: None,
+            extensions: Vec::new(),
+        }
     }
 
     /// Sets what it may do.
     pub fn with_effects(self, effects: Effects) -> Self {
         Self { effects, ..self }
+    }
+
+    /// Sets what running it does.
+    pub fn evaluated_by(self, evaluation: impl Into<Evaluation>) -> Self {
+        Self { evaluation: Some(evaluation.into()), ..self }
+    }
+
+    /// Sets what running it does, and the effects that follow from that.
+    pub fn computing(self, formula: Formula) -> Self {
+        let traits =
+            if formula.eval(&|_| None).is_err() { Traits::RAISES } else { Traits::empty() };
+        self.with_effects(Effects::PURE.with(traits)).evaluated_by(formula)
+    }
+
+    /// Attaches something that a later stage looks for by its type, such as a native lowering.
+    pub fn with_extension(mut self, extension: impl Any + Send + Sync) -> Self {
+        self.extensions.push(Arc::new(extension));
+        self
+    }
+
+    /// What [`with_extension`](Self::with_extension) attached.
+    #[inline]
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.extensions.iter().find_map(|extension| extension.downcast_ref())
+    }
+
+    /// What running it does, if that is known.
+    #[inline]
+    pub fn evaluation(&self) -> Option<&Evaluation> {
+        self.evaluation.as_ref()
     }
 
     /// Makes it a call, whose callee `rule` finds.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Effects, OpDef, Schema};
+use super::{Effects, OpDef, Operands, Schema, Traits};
+use crate::eval::{Evaluation, Prim, RustFn, Scalar};
 use crate::limits::{LimitError, Limits};
 use crate::op_id::Op;
 use crate::syntax::Cursor;
@@ -32,6 +33,9 @@ pub enum DefineError {
     /// The name is taken, and the two cannot be overloads of each other.
     #[error("`{0}` is already defined")]
     Duplicate(String),
+    /// The op's formula does not have the types of its schema.
+    #[error("the formula of `{0}` does not fit its types")]
+    Formula(String),
     /// There are too many ops.
     #[error(transparent)]
     Limit(#[from] LimitError),
@@ -76,6 +80,8 @@ pub struct Registry {
     pub(super) ops: Definitions,
     pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
     pub(super) effect_rules: Vec<EffectRule>,
+    has_extensions: bool,
+    pub(super) prims: FxHashMap<Prim, Op>,
 }
 
 impl Default for Registry {
@@ -95,12 +101,11 @@ impl Registry {
             }
             ops.by_index.push(def);
         }
-        Self {
-            types: Arc::default(),
-            ops,
-            open_namespaces: IndexSet::default(),
-            effect_rules: Vec::new(),
-        }
+        let (types, open_namespaces, effect_rules, prims) = Default::default();
+        let mut registry =
+            Self { types, ops, open_namespaces, effect_rules, has_extensions: false, prims };
+        super::standard::register(&mut registry).expect("the standard ops are well formed");
+        registry
     }
 
     /// Its types. Those made here mean the same in every module that uses the registry.
@@ -125,10 +130,54 @@ impl Registry {
         if self.ops.overloads(&name).iter().any(clashes) {
             return Err(DefineError::Duplicate(format!("{def:?}")));
         }
+        if let Some(Evaluation::Formula(formula)) = def.evaluation() {
+            let fits = |schema: &Schema| {
+                let params: Vec<_> =
+                    schema.params().iter().map(|param| Scalar::of(param.ty)).collect();
+                formula.fits(&params) && schema.results() == [formula.result().ty()]
+            };
+            if !def.schema().is_some_and(fits) {
+                return Err(DefineError::Formula(name));
+            }
+        }
+        self.has_extensions |= !def.extensions.is_empty();
         let is_call = def.callee_rule().is_some();
         let op = self.ops.push(0, def, is_call)?;
         self.ops.add_overload(&name, op);
         Ok(op)
+    }
+
+    /// Adds an op whose types and evaluation are those of a Rust function or closure. If that gives
+    /// `()`, the op has no result; if it gives an `Err`, the op raises.
+    ///
+    /// `effects` must tell the whole truth, since passes act on them. What the signature shows
+    /// goes without saying: that it reads its operands, raises if it gives a `Result`, and changes any
+    /// state that it takes.
+    pub fn define_function<Signature, F: RustFn<Signature>>(
+        &mut self,
+        name: &str,
+        effects: Effects,
+        function: F,
+    ) -> Result<Op, DefineError> {
+        let (params, result) = F::signature(&self.types);
+        let schema = Schema::new(
+            name,
+            &params,
+            (result != Type::NONE).then_some(result).as_slice(),
+            &self.types,
+        );
+        let mut implied = Traits::empty();
+        implied.set(Traits::RAISES, F::MAY_FAIL);
+        implied.set(Traits::READS_STATE | Traits::WRITES_STATE, F::TAKES_STATE);
+        let effects = effects.reading(Operands::ALL).with(Traits::FRESH | implied);
+        self.define(
+            OpDef::from(schema).with_effects(effects).evaluated_by(Evaluation::function(function)),
+        )
+    }
+
+    /// Whether any op has an extension, such as an expansion. If not, no one need look for them.
+    pub fn has_extensions(&self) -> bool {
+        self.has_extensions
     }
 
     /// Every op, in the order of definition.

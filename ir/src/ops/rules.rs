@@ -13,6 +13,22 @@ pub fn check_arguments(types: &Types, args: &[Type], params: &[Type]) -> Result<
     Err(format!("takes {}, but has {}", types.display_list(params), types.display_list(args)))
 }
 
+/// Checks that what an op gives may flow into what its node declares.
+pub(crate) fn check_results(
+    types: &Types,
+    given: &[Type],
+    declared: &[Type],
+) -> Result<(), String> {
+    if types.are_subtypes(given, declared) {
+        return Ok(());
+    }
+    Err(format!(
+        "gives {}, but is declared to give {}",
+        types.display_list(given),
+        types.display_list(declared)
+    ))
+}
+
 /// The rule of an op that makes a tuple, or the record that the node states, of its operands.
 pub fn tuple_of_operands(application: &Application<'_>) -> Result<TypeList, String> {
     let Application { types, operands, declared, .. } = *application;

@@ -73,6 +73,33 @@ impl Schema {
         })
     }
 
+    /// The schema of a pure op with these types, which have no variables.
+    pub fn new(name: &str, params: &[Type], results: &[Type], types: &Types) -> Self {
+        let params: Vec<Param> = (0..)
+            .zip(params)
+            .map(|(index, &ty)| Param { name: format!("x{index}").into(), ty: types.plain(ty) })
+            .collect();
+        let listed: Vec<String> = params
+            .iter()
+            .map(|param| format!("{} {}", types.display(param.ty), param.name))
+            .collect();
+        let given = match results {
+            &[only] if only.kind() != TypeKind::Tuple => types.display(only).to_string(),
+            _ => types.display_list(results),
+        };
+        Self {
+            text: format!("{name}({}) -> {given}", listed.join(", ")).into(),
+            name: name.into(),
+            overload: "".into(),
+            params,
+            takes_more: false,
+            results: results.iter().map(|&ty| types.plain(ty)).collect(),
+            gives_more: false,
+            is_generic: false,
+            effects: Effects::PURE,
+        }
+    }
+
     /// The schema as it was written.
     pub fn text(&self) -> &str {
         &self.text

@@ -7,10 +7,10 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::registry::Definitions;
-use super::{DefineError, OpDef, Registry, Schema, Typing};
+use super::{DefineError, OpDef, Param, Registry, Schema, Typing};
 use crate::limits::LimitError;
 use crate::op_id::Op;
-use crate::types::{Type, Types};
+use crate::types::{Type, TypeKind, Types};
 
 #[derive(Clone)]
 pub(crate) struct OpTable {
@@ -127,10 +127,24 @@ impl OpTable {
         let unbeaten = matches
             .iter()
             .filter(|(_, _, schema)| !matches.iter().any(|other| beats(other.2, schema)));
+        // An overload that we lack may be more specific for a dialect's type than a union is.
+        let is_catch_all = |schema: &Schema| {
+            let kinds =
+                |(param, &operand): (&Param, &Type)| (param.ty.kind(), types.plain(operand).kind());
+            schema
+                .params()
+                .iter()
+                .zip(operands)
+                .map(kinds)
+                .any(|kinds| kinds == (TypeKind::Union, TypeKind::Named))
+        };
         // In a tie, assume the worse, and do not let the order of the lines decide.
         match unbeaten
             .min_by_key(|(_, def, schema)| (def.effects().writes.is_empty(), schema.overload()))
         {
+            Some((_, _, schema)) if !self.is_fully_known(name) && is_catch_all(schema) => {
+                Resolution::Undeclared
+            }
             Some(&(op, ..)) => Resolution::Found(op),
             None if self.is_fully_known(name) => Resolution::Mismatch,
             None => Resolution::Undeclared,

@@ -195,6 +195,17 @@ impl<'t> TypeReader<'_, 't> {
     }
 }
 
+impl Types {
+    /// The type that `text` spells, if it spells exactly one.
+    pub fn parse(&self, text: &str) -> Option<Type> {
+        let mut cursor = Cursor::new(text.trim());
+        let ty = TypeReader { types: self, limits: Limits::default(), annotations: None }
+            .read(&mut cursor)
+            .ok()?;
+        cursor.is_at_end().then_some(ty)
+    }
+}
+
 impl Open<'_> {
     fn eat_arrow(&mut self, cursor: &mut Cursor<'_>) -> bool {
         let is_arrow = self.name == "Function" && self.params.is_none() && cursor.eat("->");

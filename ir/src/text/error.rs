@@ -57,14 +57,13 @@ impl ParseError {
 
 impl fmt::Display for ParseError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rendered = render_snippet(
+        f.write_str(&render_snippet(
             &self.message,
             &self.file,
             self.line,
             &self.line_text,
             self.marked.clone(),
-        );
-        f.write_str(rendered.strip_prefix("error: ").unwrap_or(&rendered))
+        ))
     }
 }
 

@@ -19,7 +19,14 @@ impl Types {
     /// Whether a value of type `narrow` may flow into `wide`.
     #[inline]
     pub fn is_subtype(&self, narrow: Type, wide: Type) -> bool {
-        narrow == wide || self.prove(Goal::Subtype(self.plain(narrow), self.plain(wide)))
+        narrow == wide || self.prove(Goal::Subtype(self.plain(narrow), self.plain(wide)), true)
+    }
+
+    /// As [`is_subtype`](Self::is_subtype), without the rules of dialects. Only this says that the
+    /// values have compatible forms at run time.
+    #[inline]
+    pub fn is_strict_subtype(&self, narrow: Type, wide: Type) -> bool {
+        narrow == wide || self.prove(Goal::Subtype(self.plain(narrow), self.plain(wide)), false)
     }
 
     /// Whether each of `narrow` may flow into its counterpart in `wide`.
@@ -38,11 +45,12 @@ impl Types {
         }
     }
 
-    fn prove(&self, mut goal: Goal) -> bool {
+    fn prove(&self, mut goal: Goal, asks_dialects: bool) -> bool {
         // Each open question has the answer that settles it at once, and its remaining parts.
         let mut open: Vec<(bool, Vec<Goal>)> = Vec::new();
         loop {
             let mut answer = match self.examine(goal) {
+                Verdict::Known(false) if asks_dialects => self.dialect_allows(goal),
                 Verdict::Known(answer) => answer,
                 Verdict::All(goals) => {
                     open.push((false, goals));
@@ -100,7 +108,6 @@ impl Types {
                 };
                 Verdict::All(a.args.iter().zip(b.args).enumerate().map(flow).collect())
             }
-            _ if self.dialect_allows(narrow, wide) => Verdict::Known(true),
             _ => self.examine_same(narrow, wide),
         }
     }
@@ -108,16 +115,20 @@ impl Types {
     fn examine_same(&self, first: Type, second: Type) -> Verdict {
         let (a, b) = (self.parts(first), self.parts(second));
         if (a.kind, a.style, a.name) != (b.kind, b.style, b.name) || a.kind == TypeKind::Singleton {
-            return Verdict::Known(
-                self.dialect_allows(first, second) && self.dialect_allows(second, first),
-            );
+            return Verdict::Known(false);
         }
         pairwise(a.args, b.args, Goal::Same)
     }
 
-    fn dialect_allows(&self, narrow: Type, wide: Type) -> bool {
-        (narrow.kind() == TypeKind::Named || wide.kind() == TypeKind::Named)
-            && self.vocabulary().subtyping.iter().any(|rule| rule(self, narrow, wide))
+    fn dialect_allows(&self, goal: Goal) -> bool {
+        let allows = |narrow: Type, wide: Type| {
+            (narrow.kind() == TypeKind::Named || wide.kind() == TypeKind::Named)
+                && self.vocabulary().subtyping.iter().any(|rule| rule(self, narrow, wide))
+        };
+        match goal {
+            Goal::Subtype(narrow, wide) => allows(narrow, wide),
+            Goal::Same(a, b) => allows(a, b) && allows(b, a),
+        }
     }
 }
 

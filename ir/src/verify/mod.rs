@@ -26,8 +26,7 @@ pub struct VerifyError {
 
 impl fmt::Display for VerifyError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
-        self.frames.iter().try_for_each(|frame| write!(f, "\n  {frame}"))
+        f.write_str(&crate::diagnostic::render_frames(&self.message, &self.frames))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::graph::{BlockRef, Graph, NodeRef, ValueRef};
 use crate::module::Module;
 use crate::op_id::Op;
-use crate::ops::{OpDef, TypeList, check_arguments};
+use crate::ops::{OpDef, TypeList, check_arguments, check_results};
 use crate::types::{Type, Types};
 
 fn types_of<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> TypeList {
@@ -47,17 +47,6 @@ fn check_in_full(module: &Module, def: &OpDef, node: NodeRef<'_>) -> Result<(), 
         .and_then(|()| check_results(types, &types_of(callee.body().yields()), declared))
         .map_err(|why| format!("of `{}` {why}", context.text(call.name)))
     })
-}
-
-fn check_results(types: &Types, given: &[Type], declared: &[Type]) -> Result<(), String> {
-    if types.are_subtypes(given, declared) {
-        return Ok(());
-    }
-    Err(format!(
-        "gives {}, but is declared to give {}",
-        types.display_list(given),
-        types.display_list(declared)
-    ))
 }
 
 fn check_function(context: &Context, function: &Graph, declared: Type) -> Result<(), String> {

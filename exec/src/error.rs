@@ -1,0 +1,60 @@
+//! Why a module cannot run, and why a run stopped.
+
+use std::fmt;
+
+use inlayer_ir::eval::Fault;
+use inlayer_ir::{BuildError, Frame, NameError, VerifyError, render_frames};
+
+/// Why a module, or a function of it, cannot be run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CompileError {
+    /// The module is not well formed.
+    #[error(transparent)]
+    Invalid(#[from] Box<VerifyError>),
+    /// An op's expansion failed.
+    #[error(transparent)]
+    Expansion(#[from] Box<BuildError>),
+    /// A node has no meaning that an engine knows.
+    #[error("{}", render_frames(.message, .frames))]
+    CannotRun {
+        /// Which op it is, and what it lacks.
+        message: String,
+        /// Where it is.
+        frames: Vec<Frame>,
+    },
+    /// No entry has the name.
+    #[error(transparent)]
+    Name(#[from] NameError),
+    /// The Rust signature does not fit the function's.
+    #[error("`{name}` has the signature {actual}, which does not fit {wanted}")]
+    Signature {
+        /// The function's name.
+        name: String,
+        /// Its own signature.
+        actual: String,
+        /// The one that was asked for.
+        wanted: String,
+    },
+    /// The native back end failed.
+    #[error("cannot generate native code: {0}")]
+    Native(String),
+}
+
+/// Why a run stopped. It displays with the source line, if the module had that, and the frames.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunError {
+    /// What happened.
+    pub fault: Fault,
+    /// Where, innermost first. Inlining does not change them.
+    pub frames: Vec<Frame>,
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&render_frames(&self.fault.to_string(), &self.frames))
+    }
+}
+
+impl std::error::Error for RunError {}

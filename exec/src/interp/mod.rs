@@ -1,0 +1,9 @@
+//! The interpreter: register bytecode, and the loop that runs it.
+
+mod assemble;
+mod bytecode;
+mod coalesce;
+mod dispatch;
+
+pub(crate) use bytecode::Bytecode;
+pub(crate) use dispatch::Stacks;

@@ -1,0 +1,132 @@
+//! A compiled module.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use inlayer_ir::eval::{Evaluation, FromDatum};
+use inlayer_ir::{Module, NameError, OpDef, Symbol, Types, most_similar};
+use rustc_hash::FxHashMap;
+
+use crate::interp::{Bytecode, Stacks};
+use crate::lir::Lowered;
+use crate::lower::{Entry, lower};
+use crate::runtime::{Pair, Ref, Run};
+use crate::{Arguments, CompileError, DynamicFunction, TypedFunction};
+
+/// What runs a program. Both give the same results, errors and effects.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// Register bytecode: quick to start, and it runs anywhere.
+    #[default]
+    Interpreter,
+}
+
+/// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed, and
+/// its code lives until the last clone of it, and the last function from it, is dropped.
+#[derive(Clone)]
+pub struct Program(Arc<Compiled>);
+
+struct Compiled {
+    lowered: Lowered,
+    entries: FxHashMap<Symbol, Entry>,
+    plain: Bytecode,
+    /// The same with a check for fuel and cancellation, made when a worker first needs it.
+    metered: OnceLock<Bytecode>,
+}
+
+impl Program {
+    /// Verifies `module`, and compiles its entries and all that they reach. This fails, naming the
+    /// place, if any node of those cannot run.
+    pub fn new(module: &Module, engine: Engine) -> Result<Self, CompileError> {
+        let Engine::Interpreter = engine;
+        module.verify()?;
+        let mut module = Cow::Borrowed(module);
+        let needs_expanding =
+            |def: &OpDef| matches!(def.evaluation(), None | Some(Evaluation::Native(_)));
+        if module.has_expansions(needs_expanding) {
+            module.to_mut().expand_ops(needs_expanding)?;
+            module.verify()?;
+        }
+        let (lowered, entries) = lower(&module)?;
+        let entries = entries.into_iter().map(|entry| (entry.name, entry)).collect();
+        Ok(Self(Arc::new(Compiled {
+            plain: Bytecode::new(&lowered, false),
+            metered: OnceLock::new(),
+            lowered,
+            entries,
+        })))
+    }
+
+    /// The entry `name` as a function of Rust types, as in `function::<(i64, &[f64]), f64>("sum")`.
+    ///
+    /// The types are checked here, once. `Output` may be a supertype of what the function gives:
+    /// `()` stands for no result, and a tuple for several.
+    pub fn function<Args: Arguments, Output: FromDatum>(
+        &self,
+        name: &str,
+    ) -> Result<TypedFunction<Args, Output>, CompileError> {
+        let (entry, types) = (self.entry(name)?, self.types());
+        let (params, result) = (Args::types(types), Output::ty(types));
+        if types.are_subtypes(&params, &entry.params) && types.is_subtype(entry.result, result) {
+            return Ok(TypedFunction::new(self.clone(), entry.adapter));
+        }
+        let display =
+            |params, result| format!("{} -> {}", types.display_list(params), types.display(result));
+        Err(CompileError::Signature {
+            name: name.into(),
+            actual: display(&entry.params, entry.result),
+            wanted: display(&params, result),
+        })
+    }
+
+    /// The entry `name`, for a host that learns its signature only at run time.
+    pub fn dynamic_function(&self, name: &str) -> Result<DynamicFunction, CompileError> {
+        let entry = self.entry(name)?;
+        Ok(DynamicFunction {
+            program: self.clone(),
+            adapter: entry.adapter,
+            params: entry.params[..].into(),
+            result: entry.result,
+        })
+    }
+
+    /// The types that the signatures are made of.
+    pub fn types(&self) -> &Types {
+        self.0.lowered.context.types()
+    }
+
+    fn entry(&self, name: &str) -> Result<&Entry, NameError> {
+        let context = &self.0.lowered.context;
+        context.find_symbol(name).and_then(|symbol| self.0.entries.get(&symbol)).ok_or_else(|| {
+            let similar = most_similar(name, self.0.entries.keys().map(|&name| context.text(name)));
+            NameError::Unknown { name: name.into(), similar: similar.map(Into::into) }
+        })
+    }
+
+    pub(crate) fn lowered(&self) -> &Lowered {
+        &self.0.lowered
+    }
+
+    #[inline]
+    pub(crate) fn execute(
+        &self,
+        run: &mut Run<'_>,
+        stacks: &mut Stacks,
+        adapter: u32,
+        args: Ref,
+    ) -> Option<Pair> {
+        let code = if run.is_metered() {
+            self.0.metered.get_or_init(|| Bytecode::new(&self.0.lowered, true))
+        } else {
+            &self.0.plain
+        };
+        code.execute(run, stacks, adapter, args)
+    }
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Program").field("entries", &self.0.entries.len()).finish_non_exhaustive()
+    }
+}

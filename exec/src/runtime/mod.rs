@@ -1,0 +1,15 @@
+//! The heap that both engines share.
+//!
+//! **Invariant.** A word that the lowering takes for an object is a live [`Object`], and if its static
+//! type is a list or slice, the object's slot is that type's or its length and capacity are 0. The
+//! verifier, the lowering's checked casts and the checks in [`Run`] keep this for any module.
+
+mod heap;
+mod object;
+mod run;
+mod store;
+
+pub use heap::Element;
+pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot};
+pub(crate) use run::{Meter, Run};
+pub(crate) use store::Store;

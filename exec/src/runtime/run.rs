@@ -1,0 +1,230 @@
+//! The state of one run, and the work that the engines hand back to Rust.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use inlayer_ir::eval::{Data, Datum, Fault, Heap, Invocation, ObjectKind, Outcome};
+use inlayer_ir::{Type, find_attr};
+use smallvec::SmallVec;
+
+use super::{Pair, Ref, Slot, Store};
+use crate::RunError;
+use crate::lir::{Helper, Lowered};
+
+/// How many ticks pass between two looks at the fuel and at the request to cancel.
+const TICKS_AT_ONCE: u64 = 1024;
+
+/// What can stop a run from outside.
+#[derive(Clone, Copy)]
+pub(crate) struct Meter<'a> {
+    pub(crate) fuel: Option<u64>,
+    pub(crate) cancel: Option<&'a AtomicBool>,
+}
+
+/// Native code reads the first three fields.
+#[repr(C)]
+pub(crate) struct Run<'a> {
+    /// The ticks that may pass before `refuel` must be called.
+    pub(crate) ticks: u64,
+    /// How many more calls may nest.
+    pub(crate) depth: u64,
+    /// The lowest address that the native stack may reach.
+    pub(crate) stack_limit: usize,
+    pub(crate) store: &'a mut Store,
+    pub(super) lowered: &'a Lowered,
+    pub(super) state: Option<&'a mut dyn Any>,
+    /// What the handles that Rust code holds stand for. Each has a count.
+    pub(super) roots: SmallVec<[Ref; 16]>,
+    meter: Meter<'a>,
+    fault: Option<Fault>,
+    trace: Vec<u32>,
+}
+
+impl<'a> Run<'a> {
+    #[inline]
+    pub(crate) fn new(
+        lowered: &'a Lowered,
+        store: &'a mut Store,
+        meter: Meter<'a>,
+        depth: usize,
+        state: Option<&'a mut dyn Any>,
+    ) -> Self {
+        let (roots, trace) = Default::default();
+        Self {
+            ticks: 0,
+            depth: depth as u64,
+            stack_limit: 0,
+            store,
+            lowered,
+            state,
+            roots,
+            meter,
+            fault: None,
+            trace,
+        }
+    }
+
+    pub(crate) fn is_metered(&self) -> bool {
+        self.meter.fuel.is_some() || self.meter.cancel.is_some()
+    }
+
+    /// Takes the next ticks, one of which is spent at once.
+    #[cold]
+    pub(crate) fn refuel(&mut self) -> Outcome<()> {
+        if self.meter.cancel.is_some_and(|cancel| cancel.swap(false, Ordering::Relaxed)) {
+            return Err(Fault::Cancelled);
+        }
+        let ticks = self.meter.fuel.map_or(TICKS_AT_ONCE, |fuel| fuel.min(TICKS_AT_ONCE));
+        self.ticks = ticks.checked_sub(1).ok_or(Fault::Fuel)?;
+        self.meter.fuel = self.meter.fuel.map(|fuel| fuel - ticks);
+        Ok(())
+    }
+
+    /// Records why the run stops.
+    #[cold]
+    pub(crate) fn stop(&mut self, fault: Fault) {
+        self.fault = Some(fault);
+    }
+
+    /// Records a frame that the stop passes through. If none is recorded yet, it is the site's own.
+    #[cold]
+    pub(crate) fn unwind(&mut self, site: u32) {
+        self.fault.get_or_insert_with(|| Fault::raised(self.lowered.sites[site as usize].message));
+        self.trace.push(site);
+    }
+
+    /// Calls an adapter with `args`, by way of `execute`, which gives `None` if the run stops.
+    #[inline]
+    pub(crate) fn enter(
+        &mut self,
+        args: &[Datum],
+        execute: impl FnOnce(&mut Self, Ref) -> Option<Pair>,
+    ) -> Outcome<Datum> {
+        let tuple = self.new_tuple(args).and_then(|tuple| self.root(tuple))?;
+        let result =
+            execute(self, tuple).ok_or_else(|| self.fault.take().unwrap_or(Fault::Cancelled))?;
+        // SAFETY: an adapter gives a value, with a count that passes to the root.
+        Ok(unsafe { self.adopt(result) })
+    }
+
+    #[cold]
+    pub(crate) fn error(&self, fault: Fault) -> Box<RunError> {
+        let places = self.trace.iter().filter_map(|&site| self.lowered.sites[site as usize].place);
+        let frames =
+            places.flat_map(|(graph, location)| self.lowered.context.frames(graph, location));
+        // Recursion through a long inlined chain could otherwise make billions.
+        Box::new(RunError { fault, frames: frames.take(1 << 17).collect() })
+    }
+
+    /// Frees all objects. Gives the fuel that is left, and the bytes that counting had not freed.
+    #[inline]
+    pub(crate) fn finish(mut self) -> (Option<u64>, usize) {
+        self.release_roots(0);
+        (self.meter.fuel.map(|fuel| fuel + self.ticks), self.store.clear())
+    }
+
+    #[inline]
+    fn release_roots(&mut self, kept: usize) {
+        while self.roots.len() > kept
+            && let Some(root) = self.roots.pop()
+        {
+            // SAFETY: each root has a count.
+            unsafe { self.store.release(root.word()) };
+        }
+    }
+
+    /// Runs a helper. The result has a count of its own.
+    ///
+    /// # Safety
+    /// `args` are live values.
+    pub(crate) unsafe fn help(&mut self, helper: u32, args: &[Pair]) -> Outcome<Pair> {
+        let (lowered, kept) = (self.lowered, self.roots.len());
+        // SAFETY: by the caller's promise.
+        unsafe {
+            let datum = match &lowered.helpers[helper as usize] {
+                Helper::Tuple => {
+                    return self.gather(ObjectKind::Tuple, Type::ANY, None, args).map(Pair::from);
+                }
+                Helper::Check(ty) => return self.check(args[0], *ty).map(|()| Pair::default()),
+                Helper::Bind(ty) => {
+                    return self.bind(ObjectKind::Function, *ty, args).map(Pair::from);
+                }
+                Helper::PrepareCall => {
+                    let tuple = self.bind(ObjectKind::Tuple, Type::ANY, args)?;
+                    return Ok(Pair { head: tuple.word(), bits: tuple.header().function.into() });
+                }
+                Helper::Constant(attrs, ty) => {
+                    let data =
+                        find_attr(lowered.context.attrs(*attrs), "value").and_then(Data::from_attr);
+                    data.unwrap_or(Data::None)
+                        .to_datum(*ty, self)
+                        .and_then(|datum| self.pair(datum))
+                }
+                Helper::Op { op, attrs, results, gives, .. } => {
+                    let args: SmallVec<[Datum; 8]> =
+                        args.iter().map(|&arg| self.share(arg)).collect();
+                    let mut invocation =
+                        Invocation::new(self, &args, lowered.context.attrs(*attrs), results);
+                    let evaluation =
+                        lowered.context.op(*op).evaluation().ok_or(Fault::Cancelled)?;
+                    let datum = catch_unwind(AssertUnwindSafe(|| evaluation.run(&mut invocation)))
+                        .unwrap_or_else(|panic| Err(panicked(&*panic)));
+                    datum
+                        .and_then(|datum| self.pair(datum))
+                        .and_then(|pair| self.check(pair, *gives).map(|()| pair))
+                }
+            };
+            let result =
+                datum.inspect(|pair| Ref::from_head(pair.head).into_iter().for_each(Ref::retain));
+            self.release_roots(kept);
+            result
+        }
+    }
+
+    /// An object of what the function `args[0]` has captured, and the other `args`.
+    unsafe fn bind(&mut self, kind: ObjectKind, ty: Type, args: &[Pair]) -> Outcome<Ref> {
+        // SAFETY: `args` are live, by the caller's promise, and the new object is not shared yet.
+        unsafe {
+            let function = Ref::from_head(args[0].head)
+                .filter(|object| object.header().kind == ObjectKind::Function);
+            let function = function.ok_or_else(|| Fault::mismatch("a function"))?;
+            let object = self.gather(kind, ty, Some(function), &args[1..])?;
+            (*object.0).function = function.header().function;
+            Ok(object)
+        }
+    }
+
+    /// An object of the elements of `first`, and then `rest`, which must be live.
+    #[inline]
+    pub(super) unsafe fn gather(
+        &mut self,
+        kind: ObjectKind,
+        ty: Type,
+        first: Option<Ref>,
+        rest: &[Pair],
+    ) -> Outcome<Ref> {
+        let object = self.store.allocate(
+            kind,
+            ty,
+            Slot::Pair,
+            first.map_or(0, |first| first.header().len) + rest.len(),
+        )?;
+        for element in (0..).map_while(|index| first?.element(index)).chain(rest.iter().copied()) {
+            // SAFETY: the element is live, and any value fits a pair.
+            unsafe {
+                Ref::from_head(element.head).into_iter().for_each(Ref::retain);
+                self.store.push(object, element)?;
+            }
+        }
+        Ok(object)
+    }
+}
+
+fn panicked(payload: &(dyn Any + Send)) -> Fault {
+    let message = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    Fault::Panicked(message.unwrap_or("no message").into())
+}

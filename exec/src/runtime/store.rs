@@ -1,0 +1,239 @@
+//! A worker's objects: allocation, counting and freeing.
+//!
+//! Headers come from slabs, so the end of a run can find whatever an error or a cycle left behind.
+
+use std::alloc::{self, Layout};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use inlayer_ir::Type;
+use inlayer_ir::eval::{Fault, HostValue, ObjectKind, Outcome};
+
+use super::object::{INLINE_BYTES, Object, Pair, Ref, Slot};
+
+const SLAB: usize = 128;
+
+#[derive(Default)]
+pub(crate) struct Store {
+    slabs: Vec<*mut [Object; SLAB]>,
+    free: Vec<Ref>,
+    /// The objects whose count has reached 0, so that freeing needs no recursion.
+    dying: Vec<Ref>,
+    /// The bytes of the live objects, headers included.
+    bytes: usize,
+    pub(crate) limit: usize,
+}
+
+// SAFETY: the store owns all that its pointers reach, and host values are `Send`.
+unsafe impl Send for Store {}
+
+fn layout(bytes: usize) -> Outcome<Layout> {
+    Layout::from_size_align(bytes, 8).map_err(|_| Fault::Memory)
+}
+
+/// The bytes that the object has allocated apart from its header.
+fn own_bytes(object: &Object) -> usize {
+    Some(object.capacity * object.slot.width()).filter(|&bytes| bytes > INLINE_BYTES).unwrap_or(0)
+}
+
+impl Store {
+    #[inline]
+    pub(crate) fn check_room(&self, bytes: usize) -> Outcome<()> {
+        if self.bytes.saturating_add(bytes) <= self.limit { Ok(()) } else { Err(Fault::Memory) }
+    }
+
+    /// An object with a count of 1, and no elements.
+    #[inline]
+    pub(super) fn allocate(
+        &mut self,
+        kind: ObjectKind,
+        ty: Type,
+        slot: Slot,
+        capacity: usize,
+    ) -> Outcome<Ref> {
+        self.check_room(size_of::<Object>())?;
+        let object = self.free.pop().unwrap_or_else(|| self.add_slab());
+        self.bytes += size_of::<Object>();
+        // SAFETY: a free object is the store's, and nothing else refers to it.
+        unsafe {
+            let header = &mut *object.0;
+            (header.count, header.len, header.kind, header.ty, header.slot) =
+                (1, 0, kind, ty, slot);
+            header.capacity = INLINE_BYTES >> slot.width().trailing_zeros();
+            (*object.0).data = (&raw mut (*object.0).inline).cast();
+        }
+        if capacity > object.header().capacity {
+            self.resize(object, capacity)?;
+        }
+        Ok(object)
+    }
+
+    #[cold]
+    fn add_slab(&mut self) -> Ref {
+        let slab = Box::into_raw(Box::new(
+            [const { Object::new(ObjectKind::Tuple, Type::ANY, Slot::Pair) }; SLAB],
+        ));
+        self.slabs.push(slab);
+        self.free.extend(objects(slab).skip(1).rev());
+        Ref(slab.cast())
+    }
+
+    /// Makes room in a list for `more` elements.
+    #[inline]
+    pub(crate) fn reserve(&mut self, list: Ref, more: usize) -> Outcome<()> {
+        let Object { len, capacity, kind, .. } = *list.header();
+        if kind != ObjectKind::List {
+            return Err(Fault::mismatch("a list"));
+        } else if more <= capacity - len {
+            return Ok(());
+        }
+        let needed = len.checked_add(more).ok_or(Fault::Memory)?;
+        self.resize(list, needed.max(2 * capacity))
+            .or_else(|_| self.resize(list, needed.max(capacity + capacity / 16)))
+    }
+
+    /// Gives an object whose elements are its own a larger capacity.
+    fn resize(&mut self, object: Ref, capacity: usize) -> Outcome<()> {
+        let (Object { len, slot, data, .. }, old) = (object.header(), own_bytes(object.header()));
+        let (used, data, new) =
+            (len * slot.width(), *data, capacity.checked_mul(slot.width()).ok_or(Fault::Memory)?);
+        self.check_room(new - old)?;
+        // SAFETY: `new` is more than fits inline, and if `old` is not 0 it is the size of `data`.
+        unsafe {
+            let grown = if old == 0 {
+                alloc::alloc(layout(new)?)
+            } else {
+                alloc::realloc(data, layout(old)?, layout(new)?.size())
+            };
+            if grown.is_null() {
+                return Err(Fault::Memory);
+            } else if old == 0 {
+                grown.copy_from_nonoverlapping(data, used);
+            }
+            ((*object.0).data, (*object.0).capacity) = (grown, capacity);
+        }
+        self.bytes += new - old;
+        Ok(())
+    }
+
+    /// Appends `value`, whose count passes to the list.
+    ///
+    /// # Safety
+    /// `value` has the type of the list's elements.
+    #[inline]
+    pub(crate) unsafe fn push(&mut self, list: Ref, value: Pair) -> Outcome<()> {
+        let len = list.header().len;
+        if len >= list.header().capacity {
+            self.reserve(list, 1)?;
+        }
+        // SAFETY: there is room, so the elements are the object's own.
+        unsafe {
+            list.write(len, value);
+            (*list.0).len = len + 1;
+        }
+        Ok(())
+    }
+
+    /// Gives up one count of `head`.
+    ///
+    /// # Safety
+    /// `head` is a tag, or a live object of which the caller has a count.
+    #[inline]
+    pub(crate) unsafe fn release(&mut self, head: u64) {
+        // SAFETY: by the caller's promise.
+        if let Some(object) = unsafe { give_up(head) } {
+            self.destroy(object);
+        }
+    }
+
+    /// Frees an object whose last count is gone, and all that only it held.
+    #[inline(never)]
+    pub(crate) fn destroy(&mut self, first: Ref) {
+        let mut next = Some(first);
+        while let Some(object) = next {
+            if object.header().slot.is_counted() {
+                let elements = (0..).map_while(|index| object.element(index));
+                // SAFETY: an object has a count of each of its elements.
+                self.dying.extend(elements.filter_map(|element| unsafe { give_up(element.head) }));
+            }
+            self.deallocate(object);
+            next = self.dying.pop();
+        }
+    }
+
+    #[inline]
+    fn deallocate(&mut self, object: Ref) {
+        let (Object { kind, data, .. }, bytes) = (object.header(), own_bytes(object.header()));
+        // SAFETY: nothing refers to the object any more, and this is what it owns.
+        unsafe {
+            if *kind == ObjectKind::Host {
+                let value = data.cast::<HostValue>().read();
+                // A panic must not unwind into native code.
+                let _ = catch_unwind(AssertUnwindSafe(|| drop(value)));
+            } else if bytes > 0 {
+                alloc::dealloc(*data, Layout::from_size_align_unchecked(bytes, 8));
+            }
+            (*object.0).count = 0;
+        }
+        self.bytes -= size_of::<Object>() + bytes;
+        self.free.push(object);
+    }
+
+    /// Frees every object, and all slabs but one. Gives the bytes that were still live.
+    #[inline]
+    pub(super) fn clear(&mut self) -> usize {
+        let left = self.bytes;
+        if left > 0 || self.slabs.len() > 1 {
+            self.sweep(1);
+        }
+        left
+    }
+
+    #[cold]
+    fn sweep(&mut self, kept: usize) {
+        let mut slabs = std::mem::take(&mut self.slabs);
+        if self.bytes > 0 {
+            slabs
+                .iter()
+                .flat_map(|&slab| objects(slab))
+                .filter(|object| object.header().count != 0)
+                .for_each(|object| self.deallocate(object));
+        }
+        for slab in slabs.drain(kept.min(slabs.len())..) {
+            // SAFETY: it came from `Box::into_raw`, and none of its objects is live.
+            drop(unsafe { Box::from_raw(slab) });
+        }
+        slabs.shrink_to_fit();
+        (self.free, self.dying) =
+            (slabs.iter().flat_map(|&slab| objects(slab)).rev().collect(), Vec::new());
+        self.slabs = slabs;
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.sweep(0);
+    }
+}
+
+fn objects(slab: *mut [Object; SLAB]) -> impl DoubleEndedIterator<Item = Ref> + ExactSizeIterator {
+    (0..SLAB).map(move |index| Ref(slab.cast::<Object>().wrapping_add(index)))
+}
+
+/// Lowers the count of `head`, and gives the object if that was its last.
+///
+/// # Safety
+/// As for [`Store::release`].
+#[inline]
+unsafe fn give_up(head: u64) -> Option<Ref> {
+    // SAFETY: by the caller's promise.
+    let object = unsafe { Ref::from_head(head) }?;
+    match object.header().count {
+        0 => None,
+        1 => Some(object),
+        count => {
+            // SAFETY: a counted object belongs to this thread's worker.
+            unsafe { (*object.0).count = count - 1 };
+            None
+        }
+    }
+}

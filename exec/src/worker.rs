@@ -1,0 +1,121 @@
+//! One thread's execution state.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use inlayer_ir::eval::{Datum, FromDatum, Outcome};
+use smallvec::SmallVec;
+
+use crate::interp::Stacks;
+use crate::runtime::{Meter, Run, Store};
+use crate::{Program, RunError};
+
+/// How far one run may go. Passing a limit stops it with an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RunLimits {
+    /// How many loop iterations and calls it may make. `None` costs nothing.
+    pub fuel: Option<u64>,
+    /// How deep calls may nest.
+    pub depth: usize,
+    /// How many bytes its objects may take.
+    pub heap_bytes: usize,
+}
+
+impl Default for RunLimits {
+    fn default() -> Self {
+        Self { fuel: None, depth: 100_000, heap_bytes: u32::MAX as usize }
+    }
+}
+
+/// What runs functions on one thread: their limits, their heap and their stack. Between runs it
+/// holds no object.
+#[derive(Default)]
+pub struct Worker {
+    /// The limits of each run.
+    pub limits: RunLimits,
+    store: Store,
+    stacks: Stacks,
+    cancel: Option<Arc<AtomicBool>>,
+    fuel_left: Option<u64>,
+    swept_bytes: usize,
+}
+
+/// Stops a worker's run from another thread.
+#[derive(Clone, Debug)]
+pub struct Canceller(Arc<AtomicBool>);
+
+impl Canceller {
+    /// Stops the run in progress, within about a thousand iterations or calls, or else the next run.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+pub(crate) type Datums = SmallVec<[Datum; 8]>;
+
+impl Worker {
+    /// A worker with these limits.
+    pub fn new(limits: RunLimits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// A way to cancel this worker's runs. From now on they are metered, as with fuel.
+    pub fn canceller(&mut self) -> Canceller {
+        Canceller(self.cancel.get_or_insert_default().clone())
+    }
+
+    /// The fuel that the last run did not spend.
+    pub fn fuel_left(&self) -> Option<u64> {
+        self.fuel_left
+    }
+
+    /// The bytes that were still live when the last run ended: those of cycles, or of a run that stopped.
+    pub fn swept_bytes(&self) -> usize {
+        self.swept_bytes
+    }
+
+    /// Lends `work` this thread's own worker. A run inside a host function gets another.
+    #[inline]
+    pub(crate) fn with_default<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local!(static IDLE: Cell<Option<Box<Worker>>> = const { Cell::new(None) });
+        let mut worker = IDLE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let outcome = work(&mut worker);
+        let _ = IDLE.try_with(|idle| idle.set(Some(worker)));
+        outcome
+    }
+
+    #[inline]
+    pub(crate) fn call<'a, R: FromDatum>(
+        &'a mut self,
+        program: &'a Program,
+        adapter: u32,
+        state: Option<&'a mut dyn Any>,
+        pass_args: impl FnOnce(&mut Run<'a>, &mut Datums) -> Outcome<()>,
+    ) -> Result<R, Box<RunError>> {
+        self.store.limit = self.limits.heap_bytes;
+        let meter = Meter { fuel: self.limits.fuel, cancel: self.cancel.as_deref() };
+        let (mut run, mut args) = (
+            Run::new(program.lowered(), &mut self.store, meter, self.limits.depth, state),
+            Datums::new(),
+        );
+        let outcome = pass_args(&mut run, &mut args)
+            .and_then(|()| {
+                run.enter(&args, |run, tuple| {
+                    program.execute(run, &mut self.stacks, adapter, tuple)
+                })
+            })
+            .and_then(|result| R::from_datum(result, &mut run))
+            .map_err(|fault| run.error(fault));
+        (self.fuel_left, self.swept_bytes) = run.finish();
+        self.stacks.trim();
+        outcome
+    }
+}
+
+impl std::fmt::Debug for Worker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Worker").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,281 @@
+//! Building a function from an AST: variables, branches and loops go in, and SSA comes out.
+//!
+//! The graph joins the module only in [`Builder::finish`], and a method that fails has changed
+//! nothing, so no error leaves the module or the builder unusable.
+
+mod control;
+mod expand;
+mod nodes;
+mod regions;
+mod variables;
+
+use std::fmt;
+
+pub use expand::Expander;
+pub use nodes::OpName;
+pub use variables::Variable;
+
+use crate::diagnostic::render_frames;
+use crate::graph::{At, Block, Def, EditError, Graph, InlineHint, Linkage, NewNode, Node, Value};
+use crate::limits::LimitError;
+use crate::location::{Frame, Location};
+use crate::module::{Module, NameError};
+use crate::op_id::Op;
+use crate::symbol::Symbol;
+use crate::types::{Type, Types};
+use regions::{ConstructKind, Regions};
+use variables::Variables;
+
+/// A function's name and signature. It can be called before it is defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Function {
+    name: Symbol,
+    ty: Type,
+}
+
+impl Function {
+    /// Its name.
+    pub fn name(self) -> Symbol {
+        self.name
+    }
+
+    /// Its type as a value.
+    pub fn ty(self) -> Type {
+        self.ty
+    }
+}
+
+/// A misuse of the builder. It displays with the source line, if the module has that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BuildError {
+    /// What is wrong.
+    pub message: String,
+    /// The function, and the span that the builder was at.
+    pub frames: Vec<Frame>,
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&render_frames(&self.message, &self.frames))
+    }
+}
+
+impl std::error::Error for BuildError {}
+
+impl From<EditError> for Box<BuildError> {
+    fn from(error: EditError) -> Self {
+        Box::new(BuildError { message: error.to_string(), frames: Vec::new() })
+    }
+}
+
+/// What a method of the builder gives.
+pub type Built<T> = Result<T, Box<BuildError>>;
+
+/// Builds one function. Nodes go at the end of the innermost open block.
+pub struct Builder<'m> {
+    module: &'m mut Module,
+    function: Function,
+    graph: Graph,
+    block: Block,
+    location: Location,
+    regions: Regions,
+    variables: Variables,
+    /// Its results stand for reads of variables until `finish` knows their values.
+    placeholders: Node,
+    /// The ops that names have resolved to, for the operands that they last had.
+    resolved: nodes::Resolved,
+}
+
+impl Module {
+    /// Names a function and gives it a signature.
+    pub fn declare(&mut self, name: &str, params: &[Type], results: &[Type]) -> Function {
+        Function {
+            name: self.context.intern(name),
+            ty: self.context.types().function(params, results),
+        }
+    }
+
+    /// Starts the body of `function`.
+    pub fn define(&mut self, function: Function) -> Built<Builder<'_>> {
+        let builder = Builder::new(self, function)?;
+        builder.check_undefined()?;
+        Ok(builder)
+    }
+
+    /// Declares a function and starts its body.
+    pub fn function(
+        &mut self,
+        name: &str,
+        params: &[Type],
+        results: &[Type],
+    ) -> Built<Builder<'_>> {
+        let function = self.declare(name, params, results);
+        self.define(function)
+    }
+}
+
+impl<'m> Builder<'m> {
+    fn new(module: &'m mut Module, function: Function) -> Built<Self> {
+        let mut graph = Graph::new(function.name);
+        let block = graph.body().id();
+        let placeholders =
+            graph.insert(At::End(block), NewNode::new(Op::UNINITIALIZED, &[], &[]))?;
+        let (regions, location) = (Regions::new(&graph), Location::NONE);
+        let (variables, resolved) = Default::default();
+        let mut builder = Self {
+            module,
+            function,
+            graph,
+            block,
+            location,
+            regions,
+            variables,
+            placeholders,
+            resolved,
+        };
+        let (params, results) = builder.signature(function)?;
+        params.iter().chain(&results).try_for_each(|&ty| builder.check_type(ty))?;
+        for ty in params {
+            builder.graph.add_param(block, ty)?;
+        }
+        builder.open_scope(ConstructKind::Body, results);
+        Ok(builder)
+    }
+
+    /// The module, for its types and spans, and to declare or define other functions meanwhile.
+    pub fn module(&mut self) -> &mut Module {
+        self.module
+    }
+
+    /// The module's types.
+    pub fn types(&self) -> &Types {
+        self.module.context.types()
+    }
+
+    /// The function's parameters.
+    pub fn params(&self) -> Vec<Value> {
+        self.graph.body().params().map(|param| param.id()).collect()
+    }
+
+    /// The parameter with this index.
+    pub fn param(&self, index: usize) -> Built<Value> {
+        let param = self.graph.body().param(index).map(|param| param.id());
+        param.ok_or_else(|| self.error(format_args!("the function has no parameter {index}")))
+    }
+
+    /// Sets the place in the source of the nodes, and errors, that follow.
+    #[inline]
+    pub fn at(&mut self, location: impl Into<Location>) -> &mut Self {
+        self.location = location.into();
+        self
+    }
+
+    /// As [`at`](Self::at), for bytes of a file that [`add_source`](crate::Context::add_source) gave.
+    pub fn at_bytes(&mut self, file: Symbol, bytes: std::ops::Range<usize>) -> &mut Self {
+        let span = self.module.context.source_span(file, bytes);
+        self.at(span)
+    }
+
+    /// Sets what the function asks of the inliner.
+    pub fn set_hint(&mut self, hint: InlineHint) {
+        self.graph.set_hint(hint);
+    }
+
+    /// Makes the function one that the host does not call, so that passes may change or drop it.
+    pub fn set_internal(&mut self) {
+        self.graph.set_linkage(Linkage::Internal);
+    }
+
+    /// Gives `value` a name in IR text.
+    pub fn name(&mut self, value: Value, name: &str) -> Built<()> {
+        self.type_of(value)?;
+        Ok(self.graph.set_name(value, self.module.context.name(name))?)
+    }
+
+    /// The type of `value`, which must be usable here.
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Built<Type> {
+        let Ok(view) = self.graph.value(value) else {
+            return Err(self.error("the value belongs to another function"));
+        };
+        let is_visible = match view.def() {
+            Def::Result(node, index) if node.id() == self.placeholders => {
+                self.regions.is_open(self.variables.region_of_read(index))
+            }
+            Def::Result(node, _) => self.regions.is_block_open(node.block().id(), self.block),
+            Def::Param(block, _) => self.regions.is_block_open(block.id(), self.block),
+        };
+        if is_visible {
+            Ok(view.ty())
+        } else {
+            Err(self.error("the value is from a block that has ended; pass it out in a variable"))
+        }
+    }
+
+    /// An error at the current place, for a front end's own checks too.
+    #[cold]
+    pub fn error(&self, message: impl ToString) -> Box<BuildError> {
+        Box::new(BuildError {
+            message: message.to_string(),
+            frames: self.module.context.frames(self.function.name, self.location),
+        })
+    }
+
+    /// Adds the function to the module.
+    pub fn finish(mut self) -> Built<Function> {
+        self.check_undefined()?;
+        self.seal()?;
+        self.module.graphs.insert(self.graph);
+        Ok(self.function)
+    }
+
+    fn seal(&mut self) -> Built<()> {
+        self.end_body()?;
+        self.resolve_variables()?;
+        self.graph.erase(self.placeholders)?;
+        self.within_limit(self.module.context.limits().check_nesting(self.graph.block_depths().1))
+    }
+
+    fn check_undefined(&self) -> Built<()> {
+        match self.module.graphs.get(self.function.name) {
+            Some(_) => Err(self
+                .error(NameError::Duplicate(self.module.context.text(self.function.name).into()))),
+            None => Ok(()),
+        }
+    }
+
+    fn signature(&self, function: Function) -> Built<(Vec<Type>, Vec<Type>)> {
+        let signature = self
+            .types()
+            .signature(function.ty)
+            .map(|(params, results)| (params.into(), results.into()));
+        signature.ok_or_else(|| self.error("the function was declared in another module"))
+    }
+
+    #[inline]
+    fn check_type(&self, ty: Type) -> Built<()> {
+        if !self.types().contains(ty) {
+            return Err(self.error("the type belongs to another module"));
+        }
+        self.within_limit(self.module.context.limits().check_nesting(self.types().depth(ty)))
+    }
+
+    #[inline]
+    fn within_limit<T>(&self, outcome: Result<T, LimitError>) -> Built<T> {
+        outcome.map_err(|error| self.error(error))
+    }
+
+    /// Checks that `value` can go where `what` needs a `wanted`.
+    fn expect(&self, what: impl fmt::Display, value: Value, wanted: Type) -> Built<()> {
+        let (types, actual) = (self.types(), self.type_of(value)?);
+        if types.is_subtype(actual, wanted) {
+            return Ok(());
+        }
+        Err(self.error(format_args!(
+            "{what} takes {}, but has {}",
+            types.display(wanted),
+            types.display(actual)
+        )))
+    }
+}

@@ -1,0 +1,338 @@
+//! Adding nodes: any op by name, and shorthand for the standard ones.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Builder, Built, Function};
+use crate::attr::{Attr, NamedAttr};
+use crate::eval::{Operator, Scalar};
+use crate::graph::{At, NewNode, Node, Value};
+use crate::module::{did_you_mean, most_similar};
+use crate::op_id::Op;
+use crate::ops::{Application, OpDef, Resolution, Traits, TypeList};
+use crate::types::Type;
+
+/// How the builder is told which op to apply.
+#[derive(Clone, Copy, Debug)]
+pub enum OpName<'a> {
+    /// By name, such as `list::push`. The operands choose among its overloads.
+    Name(&'a str),
+    /// An op that the registry gave.
+    Op(Op),
+    /// The standard op for the first operand's type, such as `float::add`.
+    Operator(Operator),
+}
+
+impl<'a> From<&'a str> for OpName<'a> {
+    fn from(name: &'a str) -> Self {
+        Self::Name(name)
+    }
+}
+
+impl From<Op> for OpName<'_> {
+    fn from(op: Op) -> Self {
+        Self::Op(op)
+    }
+}
+
+impl From<Operator> for OpName<'_> {
+    fn from(operator: Operator) -> Self {
+        Self::Operator(operator)
+    }
+}
+
+pub(super) type Resolved = FxHashMap<Box<str>, (TypeList, Op)>;
+
+type Values = SmallVec<[Value; 2]>;
+
+macro_rules! binary {
+    ($($method:ident $operator:ident,)*) => {$(
+        #[doc = concat!("Applies [`Operator::", stringify!($operator), "`] to two scalars of one type.")]
+        #[inline]
+        pub fn $method(&mut self, a: Value, b: Value) -> Built<Value> {
+            self.op(Operator::$operator, &[a, b])
+        }
+    )*};
+}
+
+impl Builder<'_> {
+    binary! { add Add, sub Sub, mul Mul, div Div, rem Rem, eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge, and And, or Or, }
+
+    /// Applies an op that has one result.
+    #[inline]
+    pub fn op<'a>(&mut self, op: impl Into<OpName<'a>>, operands: &[Value]) -> Built<Value> {
+        let op = op.into();
+        if let (OpName::Operator(operator), &[a, b]) = (op, operands) {
+            // Most nodes are of this form, which needs no type rule.
+            let (ty, context) = (self.type_of(a)?, &self.module.context);
+            let prim = Scalar::of(ty).map(|scalar| operator.on(scalar));
+            if let Some((prim, op)) =
+                prim.and_then(|prim| Some((prim, context.registry().prim(prim)?)))
+                && operator.arity() == 2
+                && self.type_of(b)? == ty
+            {
+                let node = self.push(NewNode::new(op, operands, &[prim.result().ty()]))?;
+                return Ok(self.graph.first_result(node));
+            }
+        }
+        self.single(op, operands, &[], None)
+    }
+
+    /// Applies an op that has any number of results.
+    pub fn apply<'a>(
+        &mut self,
+        op: impl Into<OpName<'a>>,
+        operands: &[Value],
+    ) -> Built<Vec<Value>> {
+        self.apply_with(op, operands, &[], None)
+    }
+
+    /// Applies an op that needs attributes, or its result types stated.
+    pub fn apply_with<'a>(
+        &mut self,
+        op: impl Into<OpName<'a>>,
+        operands: &[Value],
+        attrs: &[NamedAttr],
+        results: Option<&[Type]>,
+    ) -> Built<Vec<Value>> {
+        Ok(self.node(op.into(), operands, attrs, results, false)?.into_vec())
+    }
+
+    fn single(
+        &mut self,
+        op: OpName<'_>,
+        operands: &[Value],
+        attrs: &[NamedAttr],
+        result: Option<Type>,
+    ) -> Built<Value> {
+        Ok(self.node(op, operands, attrs, result.as_ref().map(std::slice::from_ref), true)?[0])
+    }
+
+    fn node(
+        &mut self,
+        op: OpName<'_>,
+        operands: &[Value],
+        attrs: &[NamedAttr],
+        declared: Option<&[Type]>,
+        is_single: bool,
+    ) -> Built<Values> {
+        let operand_types =
+            operands.iter().map(|&operand| self.type_of(operand)).collect::<Built<TypeList>>()?;
+        declared.unwrap_or_default().iter().try_for_each(|&ty| self.check_type(ty))?;
+        let op = self.resolve(op, &operand_types)?;
+        let (context, types) = (&self.module.context, self.types());
+        let def =
+            context.ops.get(op).ok_or_else(|| self.error("the op belongs to another registry"))?;
+        let interned = self.within_limit(context.intern_attrs(attrs))?;
+        let results = check(
+            op,
+            def,
+            &Application { types, operands: &operand_types, attrs, declared },
+            is_single,
+        )
+        .map_err(|why| self.error(format_args!("`{}` {why}", def.name())))?;
+        results.iter().try_for_each(|&ty| self.check_type(ty))?;
+
+        let returns = !def.effects().has(Traits::NEVER_RETURNS);
+        let node = self.push(NewNode::new(op, operands, &results).attrs(interned))?;
+        self.regions.is_reachable &= returns;
+        Ok(self.graph.node(node)?.results().map(|result| result.id()).collect())
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, node: NewNode<'_>) -> Built<Node> {
+        self.within_limit(self.module.context.limits().check_nodes(self.graph.node_count()))?;
+        self.make_room_after_exit()?;
+        Ok(self.graph.insert(At::End(self.block), node.location(self.location))?)
+    }
+
+    fn resolve(&mut self, op: OpName<'_>, operands: &TypeList) -> Built<Op> {
+        let (context, types) = (&self.module.context, self.module.context.types());
+        let name = match op {
+            OpName::Op(op) => return Ok(op),
+            OpName::Name(name) => name,
+            OpName::Operator(operator) => {
+                let scalar = operands.first().and_then(|&ty| Scalar::of(types.plain(ty)));
+                let op = scalar.and_then(|scalar| context.registry().prim(operator.on(scalar)));
+                return op.ok_or_else(|| {
+                    self.error(format_args!(
+                        "`{}` is not defined for {}",
+                        operator.name(),
+                        types.display_list(operands)
+                    ))
+                });
+            }
+        };
+        if let Some((_, op)) = self.resolved.get(name).filter(|known| known.0 == *operands) {
+            return Ok(*op);
+        }
+        match context.ops.resolve(types, name, operands) {
+            Resolution::Found(op) => {
+                self.resolved.insert(name.into(), (operands.clone(), op));
+                Ok(op)
+            }
+            _ if context.ops.overloads(name).next().is_some() => {
+                Err(self.error(context.ops.explain_mismatch(types, name, operands)))
+            }
+            _ => {
+                let similar = most_similar(name, context.registry().ops().map(OpDef::name));
+                Err(self
+                    .error(format_args!("there is no op named `{name}`{}", did_you_mean(similar))))
+            }
+        }
+    }
+
+    /// A constant of type `ty`.
+    pub fn constant(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
+        let attrs = [("value".into(), value.into())];
+        self.single(
+            Op::CONSTANT.into(),
+            &[],
+            if attrs[0].1 == Attr::None { &[] } else { &attrs },
+            Some(ty),
+        )
+    }
+
+    /// An `int` constant.
+    pub fn int(&mut self, value: i64) -> Built<Value> {
+        self.constant(value, Type::INT)
+    }
+
+    /// An `i32` constant.
+    pub fn i32(&mut self, value: i32) -> Built<Value> {
+        self.constant(i64::from(value), Type::I32)
+    }
+
+    /// A `float` constant.
+    pub fn float(&mut self, value: f64) -> Built<Value> {
+        self.constant(value, Type::FLOAT)
+    }
+
+    /// An `f32` constant.
+    pub fn f32(&mut self, value: f32) -> Built<Value> {
+        self.constant(f64::from(value), Type::F32)
+    }
+
+    /// A `bool` constant.
+    pub fn bool(&mut self, value: bool) -> Built<Value> {
+        self.constant(value, Type::BOOL)
+    }
+
+    /// A `str` constant.
+    pub fn str(&mut self, value: &str) -> Built<Value> {
+        self.constant(value, Type::STR)
+    }
+
+    /// `None`.
+    pub fn none(&mut self) -> Built<Value> {
+        self.constant(Attr::None, Type::NONE)
+    }
+
+    /// `then` if `condition` holds, and else `otherwise`.
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Built<Value> {
+        self.op("value::select", &[condition, then, otherwise])
+    }
+
+    /// `value` as a `ty`. The program raises if it is none.
+    pub fn cast(&mut self, value: Value, ty: Type) -> Built<Value> {
+        self.single("value::cast".into(), &[value], &[], Some(ty))
+    }
+
+    /// A new list.
+    pub fn list(&mut self, element: Type, elements: &[Value]) -> Built<Value> {
+        self.check_type(element)?;
+        self.single("list::new".into(), elements, &[], Some(self.types().list(element)))
+    }
+
+    /// A tuple.
+    pub fn tuple(&mut self, elements: &[Value]) -> Built<Value> {
+        self.op("tuple::new", elements)
+    }
+
+    /// A value of the record type `ty`, from its fields in order.
+    pub fn record(&mut self, ty: Type, fields: &[Value]) -> Built<Value> {
+        self.single("tuple::new".into(), fields, &[], Some(ty))
+    }
+
+    /// An element of a tuple or record.
+    pub fn element(&mut self, tuple: Value, index: usize) -> Built<Value> {
+        self.single(
+            "tuple::get".into(),
+            &[tuple],
+            &[("index".into(), Attr::Int(index as i64))],
+            None,
+        )
+    }
+
+    /// A field of a record.
+    pub fn field(&mut self, record: Value, name: &str) -> Built<Value> {
+        let (types, ty) = (self.types(), self.type_of(record)?);
+        let index = types
+            .fields(types.plain(ty))
+            .and_then(|mut fields| fields.position(|field| field == name));
+        self.element(
+            record,
+            index.ok_or_else(|| {
+                self.error(format_args!("{} has no field `{name}`", types.display(ty)))
+            })?,
+        )
+    }
+
+    /// `function` as a value.
+    pub fn function_value(&mut self, function: Function) -> Built<Value> {
+        self.single(
+            Op::FUNCTION.into(),
+            &[],
+            &[("name".into(), Attr::Graph(function.name))],
+            Some(function.ty),
+        )
+    }
+
+    /// A function value that calls `function` with `captured`, and then its own arguments.
+    pub fn closure(&mut self, function: Function, captured: &[Value]) -> Built<Value> {
+        let function = self.function_value(function)?;
+        self.op("function::bind", &[&[function], captured].concat())
+    }
+
+    /// Calls `function`, which may be defined later, and gives its results.
+    pub fn call(&mut self, function: Function, args: &[Value]) -> Built<Vec<Value>> {
+        let actual = args.iter().map(|&arg| self.type_of(arg)).collect::<Built<TypeList>>()?;
+        let outcome =
+            crate::ops::check_arguments(self.types(), &actual, &self.signature(function)?.0);
+        outcome.map_err(|why| {
+            self.error(format_args!("`{}` {why}", self.module.context.text(function.name)))
+        })?;
+        let function = self.function_value(function)?;
+        self.call_value(function, args)
+    }
+
+    /// Calls a function value, and gives its results.
+    pub fn call_value(&mut self, function: Value, args: &[Value]) -> Built<Vec<Value>> {
+        self.apply(Op::CALL, &[&[function], args].concat())
+    }
+}
+
+/// The types that the node's results get.
+fn check(
+    op: Op,
+    def: &OpDef,
+    application: &Application<'_>,
+    is_single: bool,
+) -> Result<TypeList, String> {
+    if matches!(op, Op::IF | Op::LOOP | Op::SCOPE) {
+        return Err("is built with the builder's own methods".into());
+    }
+    let (types, inferred) = (application.types, def.result_types(application)?);
+    let results = application.declared.unwrap_or(&inferred);
+    crate::ops::check_results(types, &inferred, results)?;
+    if results.iter().any(|&ty| types.has_variables(ty)) {
+        Err(format!(
+            "needs its result types stated for {}",
+            types.display_list(application.operands)
+        ))
+    } else if is_single && results.len() != 1 {
+        Err(format!("has {} results, so it needs `apply`", results.len()))
+    } else {
+        Ok(results.into())
+    }
+}

@@ -1,0 +1,125 @@
+//! The operations on aggregates that the optimiser and the engines see through.
+
+use super::{Datum, Fault, Invocation, ObjectKind, Outcome};
+use crate::attr::{Attr, NamedAttr, find_attr};
+
+/// An operation that passes recognise under any op's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Builtin {
+    /// A tuple of the operands.
+    TupleNew,
+    /// The element that the attribute `index` names, or else the second operand, from either end.
+    TupleGet,
+    /// All elements of a tuple.
+    TupleUnpack,
+    /// A list of the operands.
+    ListNew,
+    /// All elements of a list, which must be as many as the results.
+    ListUnpack,
+    /// The length of a list or slice, or of a string in bytes.
+    Length,
+    /// `(sequence, index)`.
+    Get {
+        /// Whether a negative index counts from the end.
+        wraps: bool,
+    },
+    /// `(sequence, index, element)`. A result, if there is one, is the sequence.
+    Set {
+        /// Whether a negative index counts from the end.
+        wraps: bool,
+    },
+    /// `(list, element)`. A result, if there is one, is the list.
+    Push,
+    /// The operand as the result's type. It raises if the value does not have that type.
+    Cast,
+    /// Whether the operand is the second, or `None` if there is no second. Lists and the host's values
+    /// are compared by identity, and scalars and strings by value. No tuple is another.
+    Is {
+        /// Whether it gives the opposite.
+        negated: bool,
+    },
+    /// `(condition, then, otherwise)`.
+    Select,
+    /// A function with its leading parameters bound to the further operands.
+    Closure,
+}
+
+/// The element that a node of [`Builtin::TupleGet`] names in its attributes.
+pub fn field_index(attrs: &[NamedAttr]) -> Option<i64> {
+    find_attr(attrs, "index").and_then(Attr::as_int)
+}
+
+impl Builtin {
+    /// The place that `index` stands for among `length` elements.
+    #[inline]
+    pub fn position(index: i64, length: usize, wraps: bool) -> Option<usize> {
+        let index = if wraps && index < 0 { index + length as i64 } else { index };
+        usize::try_from(index).ok().filter(|&index| index < length)
+    }
+
+    pub(super) fn run(self, call: &mut Invocation<'_>) -> Outcome<Datum> {
+        let position = |index, length, wraps| {
+            Self::position(index, length, wraps).ok_or_else(|| Fault::raised(Fault::OUT_OF_RANGE))
+        };
+        match self {
+            Self::TupleNew => call.heap.new_tuple(call.args).map(Datum::Object),
+            Self::ListNew => {
+                let list = call.new_list(call.args.len())?;
+                call.args
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, &element)| call.heap.insert(list, index, element))?;
+                Ok(Datum::Object(list))
+            }
+            Self::TupleUnpack | Self::ListUnpack => {
+                let ((object, length), wanted) = (call.sequence(0)?, call.results.len());
+                if length != wanted {
+                    return Err(Fault::raised(format_args!(
+                        "Expected {wanted} elements in a list but found {length}"
+                    )));
+                }
+                match (0..length)
+                    .map(|index| call.heap.get(object, index))
+                    .collect::<Outcome<Vec<_>>>()?[..]
+                {
+                    [only] => Ok(only),
+                    ref elements => call.heap.new_tuple(elements).map(Datum::Object),
+                }
+            }
+            Self::Length => Ok(Datum::Int(call.sequence(0)?.1 as i64)),
+            Self::TupleGet | Self::Get { .. } => {
+                let ((object, length), index) =
+                    (call.sequence(0)?, field_index(call.attrs).map_or_else(|| call.arg(1), Ok)?);
+                call.heap.get(object, position(index, length, self != Self::Get { wraps: false })?)
+            }
+            Self::Set { wraps } => {
+                let ((list, length), index) = (call.sequence(0)?, call.arg(1)?);
+                call.heap.set(list, position(index, length, wraps)?, call.datum(2)?)?;
+                call.changed()
+            }
+            Self::Push => {
+                let (list, length) = call.sequence(0)?;
+                call.heap.insert(list, length, call.datum(1)?)?;
+                call.changed()
+            }
+            // Whoever runs an op checks the result's type.
+            Self::Cast => call.datum(0),
+            Self::Is { negated } => Ok(Datum::Bool(is_same(call)? != negated)),
+            Self::Select => {
+                call.arg(0).and_then(|condition| call.datum(if condition { 1 } else { 2 }))
+            }
+            Self::Closure => Err(Fault::raised("only an engine can make a closure")),
+        }
+    }
+}
+
+fn is_same(call: &Invocation<'_>) -> Outcome<bool> {
+    let (first, second) = (call.datum(0)?, call.args.get(1).copied().unwrap_or(Datum::None));
+    let (Datum::Object(a), Datum::Object(b)) = (first, second) else { return Ok(first == second) };
+    Ok(match (call.heap.describe(a)?.0, call.heap.describe(b)?.0) {
+        (ObjectKind::Str, ObjectKind::Str) => call.heap.text(a)? == call.heap.text(b)?,
+        (ObjectKind::Tuple | ObjectKind::Function, _) => false,
+        _ => call.heap.is_same(a, b),
+    })
+}

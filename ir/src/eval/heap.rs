@@ -1,0 +1,254 @@
+//! The safe view of run-time values that an op's Rust code has.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{FromDatum, IntoDatum, Scalar};
+use crate::attr::NamedAttr;
+use crate::types::{Type, Types};
+
+/// Why a run stopped.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The program, or an op of it, raised.
+    #[error("{0}")]
+    Raised(String),
+    /// An op's Rust code panicked.
+    #[error("a host function panicked: {0}")]
+    Panicked(String),
+    /// The fuel is spent.
+    #[error("the fuel is spent")]
+    Fuel,
+    /// Calls nest too deep.
+    #[error("the limit on the depth of calls is exceeded")]
+    Depth,
+    /// The heap would grow too large.
+    #[error("the heap limit is exceeded")]
+    Memory,
+    /// Another thread cancelled the run.
+    #[error("the run was cancelled")]
+    Cancelled,
+}
+
+/// A value, or why the run stops.
+pub type Outcome<T> = Result<T, Fault>;
+
+impl Fault {
+    /// The message of an integer division by zero.
+    pub const DIVISION_BY_ZERO: &str = "division by 0";
+    /// The message of a bad index.
+    pub const OUT_OF_RANGE: &str = "list index out of range";
+
+    /// The program raises with `message`.
+    #[cold]
+    pub fn raised(message: impl ToString) -> Self {
+        Self::Raised(message.to_string())
+    }
+
+    /// A value is not the `expected` one.
+    #[cold]
+    pub fn mismatch(expected: impl std::fmt::Display) -> Self {
+        Self::Raised(format!("expected {expected}, but the value has another type"))
+    }
+
+    /// Whether it depends on a limit or on timing, so that another pipeline might not have met it.
+    pub fn is_limit(&self) -> bool {
+        !matches!(self, Self::Raised(_) | Self::Panicked(_))
+    }
+}
+
+/// A handle of something on the heap, good until the op returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Object(pub usize);
+
+/// What an [`Object`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum ObjectKind {
+    /// A string.
+    Str,
+    /// A list.
+    List,
+    /// A slice, writable or not.
+    Slice,
+    /// A tuple or record.
+    Tuple,
+    /// A function, with any values that it has captured.
+    Function,
+    /// A value of the host's.
+    Host,
+}
+
+/// A value of the host's, which a program can only pass along.
+pub type HostValue = Arc<dyn Any + Send + Sync>;
+
+/// A run-time value of any type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each is a value of the type of its name")]
+pub enum Datum {
+    None,
+    Bool(bool),
+    Int(i64),
+    I32(i32),
+    Float(f64),
+    F32(f32),
+    Object(Object),
+}
+
+impl Datum {
+    /// The `scalar` with these bits.
+    #[inline]
+    pub fn from_bits(bits: u64, scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Bool => Self::Bool(bits != 0),
+            Scalar::Int => Self::Int(bits as i64),
+            Scalar::I32 => Self::I32(bits as i32),
+            Scalar::Float => Self::Float(f64::from_bits(bits)),
+            Scalar::F32 => Self::F32(f32::from_bits(bits as u32)),
+        }
+    }
+
+    /// Its bits and type, if it is a scalar.
+    #[inline]
+    pub fn to_bits(self) -> Option<(u64, Scalar)> {
+        Some(match self {
+            Self::Bool(flag) => (flag.into(), Scalar::Bool),
+            Self::Int(number) => (number as u64, Scalar::Int),
+            Self::I32(number) => ((number as u32).into(), Scalar::I32),
+            Self::Float(number) => (number.to_bits(), Scalar::Float),
+            Self::F32(number) => (number.to_bits().into(), Scalar::F32),
+            Self::None | Self::Object(_) => return None,
+        })
+    }
+
+    /// The object that it must be.
+    #[inline]
+    pub fn object(self) -> Outcome<Object> {
+        if let Self::Object(object) = self {
+            Ok(object)
+        } else {
+            Err(Fault::mismatch("a string, list or tuple"))
+        }
+    }
+}
+
+/// The objects of a run. Every method checks its handles, indices and types.
+pub trait Heap {
+    /// The module's types.
+    fn types(&self) -> &Types;
+
+    /// The state that the host gave for this run.
+    fn state(&mut self) -> Option<&mut dyn Any>;
+
+    /// Fails if `bytes` more would pass the limit. Ask before building something large in Rust.
+    fn check_room(&self, bytes: usize) -> Outcome<()>;
+
+    /// What `object` is, and its type. That of a tuple is not recorded, and reads as `Any`.
+    fn describe(&self, object: Object) -> Outcome<(ObjectKind, Type)>;
+
+    /// Whether two handles are of one object.
+    fn is_same(&self, a: Object, b: Object) -> bool;
+
+    /// The elements of a list, slice or tuple, or the bytes of a string.
+    fn length(&self, object: Object) -> Outcome<usize>;
+
+    /// An element of a list, slice or tuple.
+    fn get(&mut self, object: Object, index: usize) -> Outcome<Datum>;
+
+    /// Replaces an element of a list or writable slice.
+    fn set(&mut self, list: Object, index: usize, element: Datum) -> Outcome<()>;
+
+    /// Puts `element` into a list, before `index`.
+    fn insert(&mut self, list: Object, index: usize, element: Datum) -> Outcome<()>;
+
+    /// Appends to `list` a range of the elements of `source`, which may be the list itself.
+    fn extend(&mut self, list: Object, source: Object, range: Range<usize>) -> Outcome<()>;
+
+    /// Removes a range of a list's elements.
+    fn remove(&mut self, list: Object, range: Range<usize>) -> Outcome<()>;
+
+    /// The text of a string.
+    fn text(&self, object: Object) -> Outcome<&str>;
+
+    /// The host's value in `object`.
+    fn host(&self, object: Object) -> Outcome<HostValue>;
+
+    /// An empty list of the list type `ty`.
+    fn new_list(&mut self, ty: Type, capacity: usize) -> Outcome<Object>;
+
+    /// A string.
+    fn new_str(&mut self, text: &str) -> Outcome<Object>;
+
+    /// A tuple.
+    fn new_tuple(&mut self, elements: &[Datum]) -> Outcome<Object>;
+
+    /// A value of the named type `ty`.
+    fn new_host(&mut self, ty: Type, value: HostValue) -> Outcome<Object>;
+}
+
+/// One evaluation of an op.
+#[non_exhaustive]
+pub struct Invocation<'a> {
+    /// Where objects live.
+    pub heap: &'a mut dyn Heap,
+    /// The operands.
+    pub args: &'a [Datum],
+    /// The node's attributes.
+    pub attrs: &'a [NamedAttr],
+    /// The types of the node's results, by the op's own rule.
+    pub results: &'a [Type],
+}
+
+impl<'a> Invocation<'a> {
+    /// Puts the four together.
+    pub fn new(
+        heap: &'a mut dyn Heap,
+        args: &'a [Datum],
+        attrs: &'a [NamedAttr],
+        results: &'a [Type],
+    ) -> Self {
+        Self { heap, args, attrs, results }
+    }
+
+    /// The operand with this index.
+    #[inline]
+    pub fn datum(&self, index: usize) -> Outcome<Datum> {
+        self.args.get(index).copied().ok_or_else(|| Fault::raised("an operand is missing"))
+    }
+
+    /// The operand with this index, as a Rust value.
+    #[inline]
+    pub fn arg<T: FromDatum>(&mut self, index: usize) -> Outcome<T> {
+        T::from_datum(self.datum(index)?, self.heap)
+    }
+
+    /// The operand with this index, and its length.
+    #[inline]
+    pub fn sequence(&self, index: usize) -> Outcome<(Object, usize)> {
+        let object = self.datum(index)?.object()?;
+        Ok((object, self.heap.length(object)?))
+    }
+
+    /// The string that is the operand with this index, without a copy.
+    pub fn text(&self, index: usize) -> Outcome<&str> {
+        self.heap.text(self.datum(index)?.object()?)
+    }
+
+    /// `value`, as a result.
+    #[inline]
+    pub fn give(&mut self, value: impl IntoDatum) -> Outcome<Datum> {
+        value.into_datum(self.heap)
+    }
+
+    /// An empty list of the type of the result.
+    pub fn new_list(&mut self, capacity: usize) -> Outcome<Object> {
+        self.heap.new_list(self.results.first().copied().unwrap_or(Type::ANY), capacity)
+    }
+
+    /// What an op that changes its first operand gives: that operand, if it has a result.
+    pub fn changed(&self) -> Outcome<Datum> {
+        if self.results.is_empty() { Ok(Datum::None) } else { self.datum(0) }
+    }
+}

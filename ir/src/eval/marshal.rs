@@ -1,0 +1,270 @@
+//! Rust values and functions, as a program sees them.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::{Datum, Fault, Heap, Invocation, Outcome};
+use crate::types::{Type, Types};
+
+/// A Rust type that stands for a type of the IR.
+pub trait Typed {
+    /// That type.
+    fn ty(types: &Types) -> Type;
+}
+
+/// A Rust value that can be handed to a program.
+pub trait IntoDatum: Typed {
+    /// Whether it can stand for an error.
+    const MAY_FAIL: bool = false;
+
+    /// Puts it on the heap, if it needs to be there.
+    fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum>;
+}
+
+/// A Rust value that can be taken from a program.
+pub trait FromDatum: Typed + Sized {
+    /// Copies it out.
+    fn from_datum(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self>;
+}
+
+/// Implements the three traits for `$rust`.
+macro_rules! marshal {
+    (
+        [$($param:ident),*] $rust:ty: |$types:tt| $ty:expr,
+        |$value:tt, $heap:tt| $into:expr,
+        |$datum:ident| $from:expr
+    ) => {
+        impl<$($param: Typed),*> Typed for $rust {
+            fn ty($types: &Types) -> Type {
+                $ty
+            }
+        }
+
+        #[allow(non_snake_case, reason = "tuples name their fields after their type parameters")]
+        impl<$($param: IntoDatum),*> IntoDatum for $rust {
+            #[inline]
+            fn into_datum(self, $heap: &mut dyn Heap) -> Outcome<Datum> {
+                let $value = self;
+                Ok($into)
+            }
+        }
+
+        impl<$($param: FromDatum),*> FromDatum for $rust {
+            #[inline]
+            fn from_datum($datum: Datum, $heap: &mut dyn Heap) -> Outcome<Self> {
+                Ok($from)
+            }
+        }
+    };
+}
+
+macro_rules! scalars {
+    ($($rust:ty, $variant:ident, $ty:ident;)*) => {$(
+        marshal!([] $rust: |_| Type::$ty, |value, _| Datum::$variant(value), |datum| match datum {
+            Datum::$variant(value) => value,
+            _ => return Err(Fault::mismatch(stringify!($rust))),
+        });
+    )*};
+}
+
+scalars! {
+    bool, Bool, BOOL;
+    i64, Int, INT;
+    i32, I32, I32;
+    f64, Float, FLOAT;
+    f32, F32, F32;
+}
+
+marshal!([] (): |_| Type::NONE, |(), _| Datum::None, |_datum| ());
+
+marshal!([] String: |_| Type::STR, |text, heap| Datum::Object(heap.new_str(&text)?), |datum| heap.text(datum.object()?)?.into());
+
+marshal!(
+    [T] Option<T>: |types| types.optional(T::ty(types)),
+    |option, heap| option.map_or(Ok(Datum::None), |value| value.into_datum(heap))?,
+    |datum| if datum == Datum::None { None } else { Some(T::from_datum(datum, heap)?) }
+);
+
+marshal!(
+    [T] Vec<T>: |types| types.list(T::ty(types)),
+    |elements, heap| {
+        let list = heap.new_list(Self::ty(heap.types()), elements.len())?;
+        for (index, element) in elements.into_iter().enumerate() {
+            let element = element.into_datum(heap)?;
+            heap.insert(list, index, element)?;
+        }
+        Datum::Object(list)
+    },
+    |datum| {
+        let list = datum.object()?;
+        (0..heap.length(list)?).map(|index| T::from_datum(heap.get(list, index)?, heap)).collect::<Outcome<_>>()?
+    }
+);
+
+impl Typed for &str {
+    fn ty(_: &Types) -> Type {
+        Type::STR
+    }
+}
+
+impl IntoDatum for &str {
+    fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum> {
+        heap.new_str(self).map(Datum::Object)
+    }
+}
+
+impl<T: Typed, E> Typed for Result<T, E> {
+    fn ty(types: &Types) -> Type {
+        T::ty(types)
+    }
+}
+
+/// An `Err` raises, with its display as the message.
+impl<T: IntoDatum, E: Display> IntoDatum for Result<T, E> {
+    const MAY_FAIL: bool = true;
+
+    #[inline]
+    fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum> {
+        self.map_err(Fault::raised)?.into_datum(heap)
+    }
+}
+
+/// A Rust type that programs hold as an opaque value, inside a [`Host`].
+pub trait HostType: Any + Send + Sync {
+    /// Its name in IR text, such as `Canvas`.
+    const NAME: &'static str;
+}
+
+/// A shared value of the host's. A program can only pass it to the host's own ops.
+#[derive(Debug, Default, PartialEq)]
+pub struct Host<T>(pub Arc<T>);
+
+impl<T> Host<T> {
+    /// Shares `value`.
+    pub fn new(value: T) -> Self {
+        Self(Arc::new(value))
+    }
+}
+
+impl<T> Clone for Host<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> std::ops::Deref for Host<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: HostType> Typed for Host<T> {
+    fn ty(types: &Types) -> Type {
+        types.named(T::NAME, &[])
+    }
+}
+
+impl<T: HostType> IntoDatum for Host<T> {
+    fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum> {
+        heap.new_host(Self::ty(heap.types()), self.0).map(Datum::Object)
+    }
+}
+
+impl<T: HostType> FromDatum for Host<T> {
+    fn from_datum(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self> {
+        heap.host(datum.object()?)?.downcast().map(Self).map_err(|_| Fault::mismatch(T::NAME))
+    }
+}
+
+/// A Rust function or closure that can be an op: its parameters are [`FromDatum`], and its result is
+/// [`IntoDatum`]. If its first parameter is `&mut State`, that is the state given for each run.
+pub trait RustFn<Signature>: Send + Sync + 'static {
+    /// Whether it gives a `Result`.
+    const MAY_FAIL: bool;
+    /// Whether it takes the run's state.
+    const TAKES_STATE: bool;
+
+    /// The types of the operands, and of the result.
+    fn signature(types: &Types) -> (Vec<Type>, Type);
+
+    /// Calls it.
+    fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum>;
+}
+
+macro_rules! functions {
+    ($($param:ident $index:tt),*) => {
+        impl<Func, R: IntoDatum, $($param: FromDatum),*> RustFn<(R, ($($param,)*))> for Func
+        where
+            Func: Fn($($param),*) -> R + Send + Sync + 'static,
+        {
+            const MAY_FAIL: bool = R::MAY_FAIL;
+            const TAKES_STATE: bool = false;
+
+            fn signature(types: &Types) -> (Vec<Type>, Type) {
+                (vec![$($param::ty(types)),*], R::ty(types))
+            }
+
+            #[inline]
+            fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum> {
+                self($(invocation.arg($index)?),*).into_datum(invocation.heap)
+            }
+        }
+
+        impl<Func, State: Any, R: IntoDatum, $($param: FromDatum),*> RustFn<(R, State, ($($param,)*))> for Func
+        where
+            Func: Fn(&mut State, $($param),*) -> R + Send + Sync + 'static,
+        {
+            const MAY_FAIL: bool = R::MAY_FAIL;
+            const TAKES_STATE: bool = true;
+
+            fn signature(types: &Types) -> (Vec<Type>, Type) {
+                (vec![$($param::ty(types)),*], R::ty(types))
+            }
+
+            #[inline]
+            fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum> {
+                let _args = ($(invocation.arg::<$param>($index)?,)*);
+                self(state(invocation.heap)?, $(_args.$index),*).into_datum(invocation.heap)
+            }
+        }
+    };
+}
+
+fn state<State: Any>(heap: &mut dyn Heap) -> Outcome<&mut State> {
+    let missing = || {
+        Fault::raised(format_args!(
+            "the run was given no state of type `{}`",
+            std::any::type_name::<State>()
+        ))
+    };
+    heap.state().and_then(<dyn Any>::downcast_mut).ok_or_else(missing)
+}
+
+macro_rules! tuples_and_functions {
+    ($(($($param:ident $index:tt),+))*) => {$(
+        functions!($($param $index),+);
+        marshal!(
+            [$($param),+] ($($param,)+): |types| types.tuple(&[$($param::ty(types)),+]),
+            |($($param,)+), heap| {
+                let elements = [$($param.into_datum(heap)?),+];
+                Datum::Object(heap.new_tuple(&elements)?)
+            },
+            |datum| ($($param::from_datum(heap.get(datum.object()?, $index)?, heap)?,)+)
+        );
+    )*};
+}
+
+functions!();
+tuples_and_functions! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

@@ -1,0 +1,68 @@
+//! How ops are evaluated. The folder and both engines run these same definitions.
+
+mod builtin;
+mod data;
+mod formula;
+mod heap;
+pub mod list;
+mod marshal;
+mod prim;
+
+use std::sync::Arc;
+
+pub use builtin::{Builtin, field_index};
+pub use data::Data;
+pub use formula::Formula;
+pub use heap::{Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome};
+pub use marshal::{FromDatum, Host, HostType, IntoDatum, RustFn, Typed};
+pub use prim::{Operator, Prim, Scalar};
+
+/// Rust code that evaluates an op. It gives `None` for no result, and a tuple for several.
+pub type Native = Arc<dyn Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync>;
+
+/// What running an op does.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Evaluation {
+    /// Scalar arithmetic, which the engines turn into their own instructions.
+    Formula(Formula),
+    /// An operation on aggregates that the optimiser and the engines see through.
+    Builtin(Builtin),
+    /// Anything else.
+    Native(Native),
+}
+
+impl Evaluation {
+    /// Wraps a closure that works on the heap directly.
+    pub fn native(
+        run: impl Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Native(Arc::new(run))
+    }
+
+    /// Wraps a plain Rust function.
+    pub fn function<Signature>(function: impl RustFn<Signature>) -> Self {
+        Self::native(move |invocation| function.invoke(invocation))
+    }
+
+    /// Runs it.
+    pub fn run(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum> {
+        match self {
+            Self::Formula(formula) => formula.run(invocation.args),
+            Self::Builtin(builtin) => builtin.run(invocation),
+            Self::Native(native) => native(invocation),
+        }
+    }
+}
+
+impl From<Formula> for Evaluation {
+    fn from(formula: Formula) -> Self {
+        Self::Formula(formula)
+    }
+}
+
+impl From<Builtin> for Evaluation {
+    fn from(builtin: Builtin) -> Self {
+        Self::Builtin(builtin)
+    }
+}

@@ -1,0 +1,90 @@
+//! Lists and slices.
+
+use crate::eval::{Builtin, Datum, Evaluation, Fault, list};
+use crate::ops::*;
+
+pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
+    let (reads, gets, copies, writes) =
+        (Effects::READS, Effects::GETS, Effects::COPIES, Effects::WRITES);
+    let raising = |effects: Effects| effects.with(Traits::RAISES);
+    let storing = |index| writes.storing(Operands::at(index));
+    registry.define(
+        OpDef::new("list::new", list_of_operands)
+            .with_effects(Effects::MAKES)
+            .evaluated_by(Builtin::ListNew),
+    )?;
+
+    let builtins = [
+        ("list::len(t[] list) -> int", reads, Builtin::Length),
+        ("list::get(t[] list, int index) -> t", gets, Builtin::Get { wraps: false }),
+        (
+            "list::set(t[] list, int index, t element) -> ()",
+            raising(storing(2)),
+            Builtin::Set { wraps: false },
+        ),
+        ("list::push(t[] list, t element) -> ()", storing(1), Builtin::Push),
+        ("slice::len(Slice(t) slice) -> int", Effects::PURE, Builtin::Length),
+        ("slice::get(Slice(t) slice, int index) -> t", gets, Builtin::Get { wraps: false }),
+        (
+            "slice::set(SliceMut(t) slice, int index, t element) -> ()",
+            raising(storing(2)),
+            Builtin::Set { wraps: false },
+        ),
+    ];
+    for (schema, effects, builtin) in builtins {
+        registry.define_op(schema, effects, builtin)?;
+    }
+
+    let takes = raising(writes).aliasing(Operands::at(0));
+    let natives: [(&str, Effects, NativeFn); 12] = [
+        ("list::pop(t[] list) -> t", takes, |call| {
+            list::take(call, call.sequence(0)?.1.checked_sub(1))
+        }),
+        ("list::remove(t[] list, int index) -> t", takes, |call| {
+            let position = Builtin::position(call.arg(1)?, call.sequence(0)?.1, false);
+            list::take(call, position)
+        }),
+        ("list::insert(t[] list, int index, t element) -> ()", raising(storing(2)), |call| {
+            let position = usize::try_from(call.arg::<i64>(1)?)
+                .map_err(|_| Fault::raised(Fault::OUT_OF_RANGE))?;
+            call.heap.insert(call.sequence(0)?.0, position, call.datum(2)?).map(|()| Datum::None)
+        }),
+        (
+            "list::extend(t[] list, t[] other) -> ()",
+            storing(1).reading(Operands::ALL),
+            list::extend,
+        ),
+        ("list::clear(t[] list) -> ()", writes, list::clear),
+        ("list::reverse(t[] list) -> ()", writes, list::reverse),
+        ("list::sort(t[] list) -> ()", raising(writes), |call| {
+            call.sequence(0).and_then(|(list, _)| list::sort(call.heap, list, false))
+        }),
+        ("list::concat(t[] first, t[] second) -> t[]", copies, list::concat),
+        ("list::copy(t[] list) -> t[]", copies, list::concat),
+        ("list::repeat(t[] list, int count) -> t[]", copies, |call| list::repeat(call, 0, 1)),
+        (
+            "list::slice(t[] list, int? start, int? end, int step) -> t[]",
+            raising(copies),
+            list::slice,
+        ),
+        ("slice::to_list(Slice(t) slice) -> t[]", copies, list::concat),
+    ];
+    for (schema, effects, run) in natives {
+        registry.define_op(schema, effects, Evaluation::native(run))?;
+    }
+    for ty in ["bool", "int", "i32", "float", "f32", "str"] {
+        registry.define_op(
+            &format!("list::contains.{ty}({ty}[] list, {ty} element) -> bool"),
+            reads,
+            Evaluation::native(list::contains),
+        )?;
+    }
+    let is_same = Effects::PURE.with(Traits::TESTS_IDENTITY);
+    registry
+        .define_op(
+            "list::is_same(t[] first, t[] second) -> bool",
+            is_same,
+            Builtin::Is { negated: false },
+        )
+        .map(drop)
+}

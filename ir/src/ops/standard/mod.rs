@@ -1,0 +1,44 @@
+//! The standard ops. They are defined through the same API as anyone's.
+
+mod aggregate;
+mod list;
+mod text;
+
+pub use text::{string_comparisons, string_concat};
+
+use super::{DefineError, Effects, OpDef, Registry, Schema};
+use crate::eval::{Evaluation, Formula, Prim};
+use crate::op_id::Op;
+
+pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
+    for prim in Prim::all() {
+        let params = vec![prim.scalar.ty(); prim.operator.arity()];
+        let schema =
+            Schema::new(&prim.to_string(), &params, &[prim.result().ty()], registry.types());
+        let op = registry.define(OpDef::from(schema).computing(Formula::from(prim)))?;
+        registry.prims.insert(prim, op);
+    }
+    aggregate::register(registry)?;
+    list::register(registry)?;
+    text::register(registry)
+}
+
+impl Registry {
+    /// The standard op of `prim`, if the instruction exists.
+    #[inline]
+    pub fn prim(&self, prim: Prim) -> Option<Op> {
+        self.prims.get(&prim).copied()
+    }
+
+    /// Adds the op that `schema` describes.
+    pub fn define_op(
+        &mut self,
+        schema: &str,
+        effects: Effects,
+        evaluation: impl Into<Evaluation>,
+    ) -> Result<Op, DefineError> {
+        self.define(
+            OpDef::from(self.schema(schema)?).with_effects(effects).evaluated_by(evaluation),
+        )
+    }
+}

@@ -1,0 +1,108 @@
+//! Values as PyTorch prints them, and the ops that print, warn and raise.
+
+use std::io::Write;
+
+use inlayer_ir::eval::{Data, Datum, Evaluation, Fault, Invocation, Outcome};
+use inlayer_ir::ops::NativeFn;
+use inlayer_ir::{Effects, Registry, Traits};
+
+use crate::Defined;
+
+pub(crate) fn register(registry: &mut Registry) -> Defined {
+    let prints = Effects::READS.with(Traits::WRITES_STATE);
+    let ops: [(&str, Effects, NativeFn); 5] = [
+        ("aten::str(t elem) -> str", Effects::READS, |call| {
+            display_arg(call, 0).and_then(|text| call.give(text))
+        }),
+        ("aten::format(str self, ...) -> str", Effects::READS.with(Traits::RAISES), format),
+        ("prim::Print(...) -> ()", prints, |call| {
+            let parts = (0..call.args.len())
+                .map(|index| display_arg(call, index))
+                .collect::<Outcome<Vec<_>>>()?;
+            report(&parts.join(" "))
+        }),
+        ("aten::warn(str message, int stacklevel) -> ()", prints, |call| {
+            report(&format!("warning: {}", call.text(0)?))
+        }),
+        (
+            "prim::RaiseException(str msg, str? cls) -> ()",
+            Effects::PURE.with(Traits::RAISES | Traits::NEVER_RETURNS),
+            |call| {
+                let class: Option<String> = call.arg(1)?;
+                Err(Fault::raised(format_args!(
+                    "{}: {}",
+                    class.as_deref().unwrap_or("RuntimeError"),
+                    call.text(0)?
+                )))
+            },
+        ),
+    ];
+    ops.into_iter().try_for_each(|(schema, effects, run)| {
+        registry.define_op(schema, effects, Evaluation::native(run)).map(drop)
+    })
+}
+
+/// Standard output is kept for the result.
+fn report(line: &str) -> Outcome<Datum> {
+    writeln!(std::io::stderr(), "{line}").map(|()| Datum::None).map_err(Fault::raised)
+}
+
+fn format(call: &mut Invocation<'_>) -> Outcome<Datum> {
+    let (template, mut text) = (call.arg::<String>(0)?, String::new());
+    for (index, piece) in template.split("{}").enumerate() {
+        if index >= call.args.len() {
+            return Err(Fault::raised(format_args!(
+                "Too few arguments for format string: {template}"
+            )));
+        } else if index > 0 {
+            text += &display_arg(call, index)?;
+        }
+        text += piece;
+    }
+    call.give(text)
+}
+
+pub(crate) fn display_arg(call: &mut Invocation<'_>, index: usize) -> Outcome<String> {
+    call.arg(index).map(|data| display(&data))
+}
+
+fn display(data: &Data) -> String {
+    let joined = |elements: &[Data]| elements.iter().map(display).collect::<Vec<_>>().join(", ");
+    match data {
+        Data::Bool(flag) => if *flag { "True" } else { "False" }.into(),
+        Data::Float(number) => display_float(*number),
+        Data::Str(text) => text.clone(),
+        Data::List(elements) => format!("[{}]", joined(elements)),
+        Data::Tuple(elements) => {
+            format!("({}{})", joined(elements), if elements.len() == 1 { "," } else { "" })
+        }
+        other => other.to_string(),
+    }
+}
+
+/// A whole number with a point, and anything else as C's `%.17g`.
+fn display_float(number: f64) -> String {
+    if !number.is_finite() {
+        return format!(
+            "{}{}",
+            if number.is_sign_negative() { "-" } else { "" },
+            if number.is_nan() { "nan" } else { "inf" }
+        );
+    } else if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) {
+        return format!("{number:.0}.");
+    }
+    let trim = |digits: &str| {
+        if digits.contains('.') {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            digits
+        }
+        .to_owned()
+    };
+    let scientific = format!("{number:.16e}");
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse::<i32>().unwrap_or(0) {
+        exponent @ -4..17 => trim(&format!("{number:.0$}", (16 - exponent) as usize)),
+        exponent => format!("{}e{exponent:+03}", trim(mantissa)),
+    }
+}

@@ -29,7 +29,7 @@ fn inline(criterion: &mut Criterion) {
             group.bench_function(BenchmarkId::new("inlayer", size), |bencher| {
                 bencher.iter_batched_ref(
                     || module.clone(),
-                    |module| InlineAll.run(module).unwrap(),
+                    |module| InlineAll.run_alone(module).unwrap(),
                     BatchSize::PerIteration,
                 );
             });

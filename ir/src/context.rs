@@ -9,11 +9,11 @@ use crate::graph::{Copier, NodeRef, ValueRef};
 use crate::limits::{LimitError, Limits};
 use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
 use crate::op_id::Op;
-use crate::ops::{Application, OpDef, OpTable, Registry, TypeList};
+use crate::ops::{Application, OpDef, OpTable, Registry, Resolution, TypeList};
 use crate::source::SourceText;
 use crate::symbol::{Name, Symbol, Symbols};
 use crate::syntax::literal;
-use crate::types::Types;
+use crate::types::{Type, Types};
 
 /// A module's types, ops, attributes, names and locations. All of them only grow, and what passes
 /// add to takes `&self`, so graphs can be optimised in parallel.
@@ -83,6 +83,15 @@ impl Context {
     #[inline]
     pub fn op(&self, op: Op) -> &OpDef {
         self.ops.get(op).expect("the op belongs to this module")
+    }
+
+    /// The most specific overload of `name` that takes `operands`.
+    pub fn resolve(&self, name: &str, operands: &[Type]) -> Option<Op> {
+        if let Resolution::Found(op) = self.ops.resolve(&self.types, name, operands) {
+            Some(op)
+        } else {
+            None
+        }
     }
 
     /// Interns `text`.
@@ -160,6 +169,13 @@ impl Context {
         self.attrs(node.attrs())
             .iter()
             .find_map(|(_, attr)| if let Attr::Graph(name) = attr { Some(*name) } else { None })
+    }
+
+    /// Whether `node` is a call, of a known graph or not.
+    #[inline]
+    pub fn is_call(&self, node: NodeRef<'_>) -> bool {
+        node.op().refers_to_graph()
+            && (node.op() == Op::CALL || self.op(node.op()).callee_rule().is_some())
     }
 
     /// What `node` calls, if it is a call and that can be told without running it.

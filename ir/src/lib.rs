@@ -39,5 +39,5 @@ pub use op_id::Op;
 pub use ops::{Effects, OpDef, Operands, Registry, Traits};
 pub use symbol::{Name, Symbol};
 pub use text::{ParseError, Parser, Unverified};
-pub use types::{AnnotationRule, SubtypeRule, Type, TypeKind, Types};
+pub use types::{AnnotationRule, Contents, SubtypeRule, Type, TypeKind, Types};
 pub use verify::VerifyError;

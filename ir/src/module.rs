@@ -238,11 +238,21 @@ impl Graphs {
         name: Symbol,
         edit: impl FnOnce(&mut Graph, &Self) -> T,
     ) -> Option<T> {
-        let key = *self.by_name.get(&name)?;
-        let mut graph = self.arena.detach(key)?;
-        let outcome = edit(&mut graph, self);
-        self.arena.reattach(key, graph);
-        Some(outcome)
+        self.edit_many(&[name], |graphs, others| Some(edit(graphs.first_mut()?, others)))
+    }
+
+    /// As [`edit`](Self::edit), for several graphs at once. They come in the order of `names`.
+    pub fn edit_many<T>(
+        &mut self,
+        names: &[Symbol],
+        edit: impl FnOnce(&mut [Graph], &Self) -> T,
+    ) -> T {
+        let keys = names.iter().filter_map(|name| self.by_name.get(name).copied());
+        let (keys, mut graphs): (Vec<_>, Vec<_>) =
+            keys.filter_map(|key| Some((key, self.arena.detach(key)?))).unzip();
+        let outcome = edit(&mut graphs, self);
+        keys.into_iter().zip(graphs).for_each(|(key, graph)| self.arena.reattach(key, graph));
+        outcome
     }
 
     /// Drops the graphs that fail `keep`.

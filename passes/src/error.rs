@@ -1,6 +1,6 @@
 //! Why a pass stopped.
 
-use inlayer_ir::{EditError, LimitError, VerifyError, did_you_mean};
+use inlayer_ir::{BuildError, EditError, LimitError, VerifyError, did_you_mean};
 
 /// Why a pass, or a pipeline, stopped.
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +36,9 @@ pub enum PassError {
         /// The name of a pass that may have been meant.
         similar: Option<String>,
     },
+    /// An op's expansion failed.
+    #[error(transparent)]
+    Expansion(#[from] Box<BuildError>),
     /// A user's pass failed.
     #[error(transparent)]
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),

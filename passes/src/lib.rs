@@ -1,16 +1,29 @@
 //! inlayer's pass manager, analyses, inliner and optimisations. Most users want the `inlayer`
 //! crate, which re-exports this one.
+//!
+//! No pass knows an op by name. They act on the effects and evaluations that ops declare.
 
 #![forbid(unsafe_code)]
 
-mod call_graph;
+pub mod analysis;
 mod catalog;
 mod error;
+mod expand;
 mod inline;
+mod licm;
 mod manager;
+mod rewrite;
+mod session;
+mod simplify;
+mod unroll;
 
-pub use call_graph::{Call, CallGraph};
 pub use catalog::{Catalog, optimize};
 pub use error::PassError;
-pub use inline::{InlineAll, inline_call};
+pub use expand::Expand;
+pub use inline::{Candidate, Inline, InlineAll, Reason, Remark, inline_call};
+pub use licm::Licm;
 pub use manager::{Pass, PassReport, Pipeline};
+pub use rewrite::{Match, Rewrites};
+pub use session::{GraphPass, Session};
+pub use simplify::Simplify;
+pub use unroll::Unroll;

@@ -1,19 +1,26 @@
 //! Runs passes in order, and times and checks each.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use inlayer_ir::Module;
 
-use crate::PassError;
+use crate::{PassError, Remark, Session};
 
-/// A transformation of a whole module.
+/// A transformation of a whole module. For one that works on each graph alone, see
+/// [`GraphPass`](crate::GraphPass).
 pub trait Pass: Send + Sync {
     /// Its name in pipelines and reports.
     fn name(&self) -> &str;
 
     /// Transforms a valid module, and tells whether it changed anything.
-    fn run(&self, module: &mut Module) -> Result<bool, PassError>;
+    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError>;
+
+    /// Runs it outside a pipeline.
+    fn run_alone(&self, module: &mut Module) -> Result<bool, PassError> {
+        self.run(module, &mut Session::default())
+    }
 }
 
 /// What one run of a pass did.
@@ -22,7 +29,7 @@ pub trait Pass: Send + Sync {
 pub struct PassReport {
     /// The pass's name.
     pub name: String,
-    /// All the time that it took, without verifying.
+    /// All the time that it took, with the analyses that it needed, and without verifying.
     pub time: Duration,
     /// The nodes in the module before it.
     pub nodes_before: usize,
@@ -30,6 +37,10 @@ pub struct PassReport {
     pub nodes_after: usize,
     /// Whether it changed anything.
     pub changed: bool,
+    /// What it counted, such as the nodes that it visited or merged.
+    pub counts: BTreeMap<&'static str, u64>,
+    /// Its decisions, if [`Pipeline::remarks`] asked for them.
+    pub remarks: Vec<Remark>,
 }
 
 /// A list of passes.
@@ -37,6 +48,7 @@ pub struct PassReport {
 pub struct Pipeline {
     pub(crate) passes: Vec<Arc<dyn Pass>>,
     verify_each: bool,
+    wants_remarks: bool,
 }
 
 impl Pipeline {
@@ -51,9 +63,20 @@ impl Pipeline {
         self
     }
 
+    /// Adds the passes of `other` at the end.
+    pub fn then_all(mut self, other: &Self) -> Self {
+        self.passes.extend(other.passes.iter().cloned());
+        self
+    }
+
     /// Sets whether the module is verified after each pass.
     pub fn verify_each(self, verify_each: bool) -> Self {
         Self { verify_each, ..self }
+    }
+
+    /// Sets whether the reports have the inliner's remarks.
+    pub fn remarks(self, wants_remarks: bool) -> Self {
+        Self { wants_remarks, ..self }
     }
 
     /// Runs the passes.
@@ -67,16 +90,25 @@ impl Pipeline {
         module: &mut Module,
         mut observe: impl FnMut(&PassReport, &Module),
     ) -> Result<Vec<PassReport>, PassError> {
+        let mut session = Session::default();
         let run = |pass: &Arc<dyn Pass>| {
+            session.remarks = self.wants_remarks.then(Vec::new);
             let (name, nodes_before, start) =
                 (pass.name().to_owned(), module.node_count(), Instant::now());
-            let changed = pass.run(module)?;
+            let changed = pass.run(module, &mut session)?;
+            if changed {
+                session.invalidate();
+            }
+            let (counts, remarks) =
+                (std::mem::take(&mut session.counts), session.remarks.take().unwrap_or_default());
             let report = PassReport {
                 name,
                 time: start.elapsed(),
                 nodes_before,
                 nodes_after: module.node_count(),
                 changed,
+                counts,
+                remarks,
             };
             observe(&report, module);
             if self.verify_each {

@@ -104,6 +104,15 @@ pub(super) struct PipelineArgs {
     /// Verify the module after each pass
     #[arg(long)]
     pub(super) verify_each: bool,
+    /// Explain each decision of `inline`, on standard error
+    #[arg(long)]
+    pub(super) remarks: bool,
+    /// Print the module to standard error after these passes, or after `all`
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
+    pub(super) print_after: Vec<String>,
+    /// Print the module to standard error after each pass that changes it
+    #[arg(long)]
+    pub(super) print_after_change: bool,
     /// Write times, node counts and memory as JSON
     #[arg(long, value_name = "OUT.json")]
     pub(super) stats: Option<PathBuf>,

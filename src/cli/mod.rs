@@ -79,8 +79,17 @@ impl Tool {
     }
 
     fn pipeline(&self, args: &PipelineArgs) -> Result<Pipeline> {
+        self.catalog.pipeline(
+            &args
+                .print_after
+                .iter()
+                .filter(|name| *name != "all")
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(","),
+        )?;
         let names = if args.optimize { "default".into() } else { args.passes.join(",") };
-        Ok(self.catalog.pipeline(&names)?.verify_each(args.verify_each))
+        Ok(self.catalog.pipeline(&names)?.verify_each(args.verify_each).remarks(args.remarks))
     }
 
     fn opt(&self, args: &OptArgs) -> Result<()> {
@@ -103,10 +112,19 @@ impl Tool {
 fn transform(
     module: &mut Module,
     pipeline: &Pipeline,
-    _args: &PipelineArgs,
+    args: &PipelineArgs,
     stats: &mut Stats,
 ) -> Result<()> {
-    let reports = pipeline.run(module)?;
+    let reports = pipeline.run_observed(module, |report, module| {
+        // These are asides, which a closed standard error need not fail.
+        let mut log = io::stderr().lock();
+        let _ = report.remarks.iter().try_for_each(|remark| writeln!(log, "remark: {remark}"));
+        if (args.print_after_change && report.changed)
+            || args.print_after.iter().any(|name| *name == report.name || name == "all")
+        {
+            let _ = writeln!(log, "# after {}", report.name).and_then(|()| module.write_text(log));
+        }
+    })?;
     module.drop_unreachable();
     stats.record_passes(&reports, module);
     Ok(())

@@ -28,6 +28,7 @@ impl Stats {
                 "nodes_before": report.nodes_before,
                 "nodes_after": report.nodes_after,
                 "changed": report.changed,
+                "counts": report.counts,
             })
         };
         self.0.insert("passes".into(), reports.iter().map(pass).collect());

@@ -55,7 +55,7 @@ fn a_quarter_of_a_million_calls_in_one_block() {
     for own_nodes in [0, 2] {
         let mut module =
             calls_in_one_block(250_000, own_nodes, "%y : int = t::op(%x)\nreturn (%y)");
-        InlineAll.run(&mut module).unwrap();
+        InlineAll.run_alone(&mut module).unwrap();
         assert_eq!(
             (module.node_count(), module.relabeled_count()),
             (1 + 250_000 * (1 + own_nodes), 0)
@@ -67,7 +67,7 @@ fn a_quarter_of_a_million_calls_in_one_block() {
 #[test]
 fn one_named_local_inlined_fifty_thousand_times() {
     let mut module = calls_in_one_block(50_000, 0, "%local : int = t::op(%x)\nreturn (%local)");
-    InlineAll.run(&mut module).unwrap();
+    InlineAll.run_alone(&mut module).unwrap();
     assert!(print(&module).len() < 50_000 * 90);
 }
 
@@ -76,7 +76,7 @@ fn two_million_nodes_take_under_a_hundred_bytes_each() {
     let callee: String =
         (0..50).map(|index| format!("%v{index} : int = t::op(%x, %x)\n")).collect();
     let mut module = calls_in_one_block(40_000, 0, &(callee + "return (%v49)"));
-    InlineAll.run(&mut module).unwrap();
+    InlineAll.run_alone(&mut module).unwrap();
     assert_eq!(module.node_count(), 2_000_001);
     assert!((68..=72).contains(&(module.committed_bytes() / module.node_count())));
 }
@@ -108,7 +108,7 @@ fn a_node_with_a_hundred_thousand_operands_and_results() {
     );
     let mut module =
         parse_main(&call_chain(1, &leaf, "%y : int = prim::CallFunction(%f, %x)\nreturn (%y)"));
-    InlineAll.run(&mut module).unwrap();
+    InlineAll.run_alone(&mut module).unwrap();
     let body = module.graph("main").unwrap().body();
     assert!(body.param(0).unwrap().uses().map(|used| used.index()).eq((0..100_000).rev()));
     assert!(body.nodes().all(|node| node.op() != Op::CALL));

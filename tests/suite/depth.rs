@@ -55,13 +55,13 @@ fn nesting_that_inlining_creates() {
         ))
     };
     let mut deepest = module(LIMIT);
-    InlineAll.run(&mut deepest).unwrap();
+    InlineAll.run_alone(&mut deepest).unwrap();
     assert_eq!(deepest.graph("main").unwrap().block_depths().1, LIMIT);
     exercise(&deepest);
 
     let mut too_deep = module(LIMIT + 1);
     let before = too_deep.to_string();
-    assert_eq!(limit_of(InlineAll.run(&mut too_deep)), LimitError::Nesting(LIMIT));
+    assert_eq!(limit_of(InlineAll.run_alone(&mut too_deep)), LimitError::Nesting(LIMIT));
     assert_eq!(too_deep.to_string(), before);
 }
 
@@ -69,7 +69,7 @@ fn nesting_that_inlining_creates() {
 fn a_chain_of_thirty_thousand_calls() {
     let body = "%y : int = prim::CallFunction(%f, %x)\n%z : int = aten::neg(%y)\nreturn (%z)";
     let mut module = parse_main(&call_chain(30_000, "return (%x)", body));
-    InlineAll.run(&mut module).unwrap();
+    InlineAll.run_alone(&mut module).unwrap();
     let main = module.graph("main").unwrap();
     assert_eq!((module.graphs.len(), main.node_count()), (1, 30_000));
     assert_eq!(
@@ -95,14 +95,14 @@ fn an_exponential_call_tree_is_refused_before_anything_is_copied() {
     let mut module =
         parse_main(&call_chain(70, "%y : int = aten::neg(%x)\nreturn (%y)", CALL_TWICE));
     let bytes = module.committed_bytes();
-    assert_eq!(limit_of(InlineAll.run(&mut module)), LimitError::Nodes(32_000_000));
+    assert_eq!(limit_of(InlineAll.run_alone(&mut module)), LimitError::Nodes(32_000_000));
     assert_eq!(module.committed_bytes(), bytes);
 }
 
 #[test]
 fn an_exponential_call_tree_that_flattens_to_nothing() {
     let mut module = parse_main(&call_chain(70, "return (%x)", CALL_TWICE));
-    InlineAll.run(&mut module).unwrap();
+    InlineAll.run_alone(&mut module).unwrap();
     assert_eq!(print(&module), "graph @main(%x : int):\n  return (%x)\n");
 }
 

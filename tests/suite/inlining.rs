@@ -1,7 +1,7 @@
 //! The inliner's library interface. `tests/cases/inline-all` shows what it produces.
 
 use inlayer::ir::{LimitError, Limits, Node, Op, Symbol};
-use inlayer::passes::{Pass, PassError, inline_call};
+use inlayer::passes::{Pass, PassError, Session, inline_call};
 use inlayer::prelude::*;
 
 use crate::round_trip::print;
@@ -49,8 +49,8 @@ fn frames_are_the_same_in_whatever_order_calls_are_inlined() {
     });
     let (mut top_down, mut bottom_up, mut one_by_one) =
         (parse_main(THREE_DEEP), parse(THREE_DEEP), parse(THREE_DEEP));
-    InlineAll.run(&mut top_down).unwrap();
-    InlineAll.run(&mut bottom_up).unwrap();
+    InlineAll.run_alone(&mut top_down).unwrap();
+    InlineAll.run_alone(&mut bottom_up).unwrap();
     while let Some((main, call)) = first_call(&one_by_one, "main") {
         inline_call(&mut one_by_one, main, call).unwrap();
     }
@@ -96,8 +96,8 @@ fn a_second_run_changes_nothing() {
     {
         if case.extension().is_some_and(|extension| extension == "ir") {
             let mut module = parse(&std::fs::read_to_string(&case).unwrap());
-            InlineAll.run(&mut module).unwrap();
-            assert!(!InlineAll.run(&mut parse(&print(&module))).unwrap(), "{case:?}");
+            InlineAll.run_alone(&mut module).unwrap();
+            assert!(!InlineAll.run_alone(&mut parse(&print(&module))).unwrap(), "{case:?}");
         }
     }
 }
@@ -110,7 +110,7 @@ fn verify_each_names_the_pass_that_broke_the_module() {
             "vandal"
         }
 
-        fn run(&self, module: &mut Module) -> Result<bool, PassError> {
+        fn run(&self, module: &mut Module, _: &mut Session) -> Result<bool, PassError> {
             let inner = module.graphs.get_mut(module.graph("inner").unwrap().name()).unwrap();
             inner.add_param(inner.body().id(), Type::INT)?;
             Ok(true)

@@ -27,7 +27,7 @@ pub(crate) fn check_any_text(text: &str) {
         Err(error) => assert!(error.to_string().contains("test.ir:")),
         Ok(mut module) => {
             print(&module);
-            match InlineAll.run(&mut module) {
+            match InlineAll.run_alone(&mut module) {
                 // Inlining can reveal that a call through a `Function` does not fit its callee.
                 Ok(_) if module.verify().is_err_and(|error| error.message.contains("` of `")) => {}
                 Ok(_) | Err(PassError::Limit { .. }) => drop(print(&module)),

@@ -14,7 +14,7 @@ const WRITES_OR_RAISES: Effects = WRITES.with(Traits::RAISES);
 
 pub(crate) fn register(registry: &mut Registry) -> Defined {
     let builtins = [
-        ("aten::len.t(t[] a) -> int", READS, Builtin::Length),
+        ("aten::len.t(t[] a) -> int", READS.with(Traits::SHALLOW), Builtin::Length),
         ("aten::len.any(Any[] a) -> int", READS, Builtin::Length),
         (
             "aten::__getitem__.t(t[] list, int idx) -> t",

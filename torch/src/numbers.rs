@@ -63,15 +63,12 @@ fn binary(
         let widen =
             |operand| if first == second && result != "float" { operand } else { float(operand) };
         formulas.push(formula(widen(a(first)), widen(Formula::Operand(1, second))));
-        // PyTorch divides a mixture by converting it first.
-        if name != "aten::div" || first == second {
-            define(
-                registry,
-                &format!("{name}.{overload}"),
-                &[first, second],
-                formulas[formulas.len() - 1].clone(),
-            )?;
-        }
+        define(
+            registry,
+            &format!("{name}.{overload}"),
+            &[first, second],
+            formulas[formulas.len() - 1].clone(),
+        )?;
     }
     define_dynamic(
         registry,
@@ -83,10 +80,15 @@ fn binary(
 fn unary(registry: &mut Registry, name: &str, formula: impl Fn(Formula) -> Formula) -> Defined {
     define(registry, &format!("{name}.int"), &[INT], formula(a(INT)))?;
     define(registry, &format!("{name}.float"), &[FLOAT], formula(a(FLOAT)))?;
+    // For a `Scalar`, PyTorch keeps the result of a function of floats in single precision.
+    let is_single = formula(a(INT)).result() == FLOAT;
+    let dynamic = |scalar| {
+        if is_single { formula(a(scalar)).unary(ToF32).unary(ToFloat) } else { formula(a(scalar)) }
+    };
     define_dynamic(
         registry,
         &format!("{name}.Scalar(Scalar a) -> Scalar"),
-        vec![formula(a(INT)), formula(a(FLOAT))],
+        vec![dynamic(INT), dynamic(FLOAT)],
     )
 }
 
@@ -204,7 +206,7 @@ fn maths(registry: &mut Registry) -> Defined {
             remainder,
         )?;
         let divmod = Evaluation::native(move |call| match (call.args, both(call.args)?) {
-            ([_, Datum::Int(0)], _) => {
+            ([Datum::Int(_), Datum::Int(0)], _) => {
                 Err(Fault::raised("ZeroDivisionError: integer division or modulo by zero"))
             }
             (_, (_, 0.0)) => Err(Fault::raised("ZeroDivisionError: float divmod()")),
@@ -213,7 +215,7 @@ fn maths(registry: &mut Registry) -> Defined {
                     .map(|operator| Formula::from(operator.on(INT)).run(call.args));
                 call.heap.new_tuple(&[parts[0].clone()?, parts[1].clone()?]).map(Datum::Object)
             }
-            (_, (a, b)) => call.give(((a / b).floor(), a - (a / b).floor() * b)),
+            (_, (a, b)) => call.give(((a / b).floor(), (a / b).floor().mul_add(-b, a))),
         });
         let results = if signature.starts_with("int(") { "(int, int)" } else { "(float, float)" };
         registry.define_op(&format!("aten::divmod.{signature} -> {results}"), RAISES, divmod)?;

@@ -1,7 +1,7 @@
 //! TorchScript's ops on tuples, objects and types, most of which have no schema.
 
 use inlayer_ir::eval::{Builtin, Datum, Evaluation, Fault, Heap, ObjectKind, Outcome};
-use inlayer_ir::ops::{self, Application, TypeList, TypeRule};
+use inlayer_ir::ops::{self, Application, FoldByTypes, TypeList, TypeRule};
 use inlayer_ir::{
     Attr, Effects, NamedAttr, OpDef, Operands, Registry, Traits, Type, TypeKind, Types, find_attr,
 };
@@ -27,7 +27,7 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
         (
             "prim::GetAttr",
             |node| name(node).and_then(|_| stated::<1, 1>(node)),
-            guarded.reading(Operands::ALL),
+            guarded.reading(Operands::ALL).with(Traits::SHALLOW),
         ),
         (
             "prim::SetAttr",
@@ -77,13 +77,14 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
         .define(
             OpDef::new("prim::isinstance", rule)
                 .with_effects(Effects::PURE)
-                .evaluated_by(is_instance),
+                .evaluated_by(is_instance)
+                .with_extension(FoldByTypes(instance_by_type)),
         )
         .map(drop)
 }
 
 /// The types that a node of `prim::isinstance` tests for.
-pub(crate) fn instance_types(types: &Types, attrs: &[NamedAttr]) -> Option<Vec<Type>> {
+fn instance_types(types: &Types, attrs: &[NamedAttr]) -> Option<Vec<Type>> {
     let Attr::Opaque(text) = find_attr(attrs, "types")? else { return None };
     let listed = types.parse(&format!("({})", text.strip_prefix('[')?.strip_suffix(']')?))?;
     let spell_out = |&ty: &Type| match types.name(ty) {
@@ -92,6 +93,31 @@ pub(crate) fn instance_types(types: &Types, attrs: &[NamedAttr]) -> Option<Vec<T
         _ => ty,
     };
     (listed.kind() == TypeKind::Tuple).then(|| types.args(listed).iter().map(spell_out).collect())
+}
+
+/// The outcome of `prim::isinstance`, where the operand's type settles it.
+fn instance_by_type(node: &Application<'_>) -> Option<Attr> {
+    let (types, operand) = (node.types, *node.operands.first()?);
+    let wanted = instance_types(types, node.attrs)?;
+    if types.members(operand).all(|member| {
+        wanted.iter().any(|&ty| {
+            types.is_strict_subtype(member, ty)
+                || member.kind() == TypeKind::List && types.is_subtype(member, ty)
+        })
+    }) {
+        return Some(Attr::Bool(true));
+    }
+    // No value of these types is of any narrower one.
+    let is_exact = |ty: Type| {
+        ty.is_scalar()
+            || [Type::NONE, Type::STR].contains(&ty)
+            || ty.kind() == TypeKind::List
+            || types.name(ty) == Some("Tensor")
+    };
+    let never = types
+        .members(operand)
+        .all(|member| is_exact(member) && !wanted.iter().any(|&ty| types.is_subtype(member, ty)));
+    never.then_some(Attr::Bool(false))
 }
 
 fn type_of(datum: Datum, heap: &mut dyn Heap, depth: usize) -> Outcome<Type> {

@@ -1,6 +1,6 @@
 //! TorchScript's own types, and how loosely PyTorch prints them.
 
-use inlayer_ir::{Registry, Type, TypeKind, Types};
+use inlayer_ir::{Contents, Registry, Type, TypeKind, Types};
 
 /// The names in a schema that stand for plainer types.
 const ALIASES: [(&str, Type); 9] = [
@@ -16,14 +16,13 @@ const ALIASES: [(&str, Type); 9] = [
 ];
 
 pub(crate) fn register(registry: &mut Registry) {
-    let complex = registry.define_type("complex");
+    let complex = registry.define_type("complex", Contents::Immutable);
     let scalar = registry.types().union(&[Type::INT, Type::FLOAT, complex]);
     for (name, ty) in [("Scalar", scalar), ("number", scalar)].into_iter().chain(ALIASES) {
         registry.define_alias(name, ty);
     }
-    for name in ["Tensor", "Device"] {
-        registry.define_type(name);
-    }
+    registry.define_type("Tensor", Contents::Data);
+    registry.define_type("Device", Contents::Immutable);
     for name in ["Dict", "Future", "Await", "RRef"] {
         registry.define_generic_type(name);
     }

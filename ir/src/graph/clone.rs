@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{At, Block, EditError, Graph, NewNode, Node, Step, Value, ValueRef};
+use super::{At, Block, EditError, Graph, NewNode, Node, NodeRef, Step, Value, ValueRef};
 use crate::types::Type;
 
 /// What each copied thing became. Anything else stands for itself.
@@ -25,6 +25,7 @@ impl Graph {
     /// Inserts at `at` a copy of `node` and of all that its blocks hold.
     pub fn clone_node(&mut self, node: Node, at: At) -> Result<Node, EditError> {
         self.check_outside(self.node_idx(node)?, self.gap(at)?)?;
+        self.check_no_dangling(self.node(node)?)?;
         self.clone_tree(node, at, &mut Clones::default())
     }
 
@@ -43,12 +44,28 @@ impl Graph {
         } else if self.enclosing_blocks(gap.block).any(|outer| outer == block.idx) {
             return Err(EditError::InsideItself);
         }
+        source.nodes().try_for_each(|node| self.check_no_dangling(node))?;
         let mut clones = Clones::default();
         clones.values.extend(source.params().map(ValueRef::id).zip(args.iter().copied()));
         for node in source.nodes().map(|node| node.id()).collect::<Vec<_>>() {
             at = At::After(self.clone_tree(node, at, &mut clones)?);
         }
         Ok(clones.of(self.block(block)?.yields()))
+    }
+
+    /// A copy that failed half way would stay in the graph, so what could fail it is checked first.
+    fn check_no_dangling(&self, root: NodeRef<'_>) -> Result<(), EditError> {
+        let check = |value: ValueRef<'_>| self.value_idx(value.id()).map(drop);
+        let mut steps =
+            std::iter::once(Step::Node(root)).chain(root.blocks().flat_map(|block| block.walk()));
+        steps.try_for_each(|step| match step {
+            Step::Node(node) => node.operands().try_for_each(check),
+            Step::Leave(block) => {
+                block.exit().map(|scope| self.node_idx(scope.id())).transpose()?;
+                block.yields().try_for_each(check)
+            }
+            Step::Enter(_) | Step::Close(_) => Ok(()),
+        })
     }
 
     fn clone_tree(&mut self, root: Node, at: At, clones: &mut Clones) -> Result<Node, EditError> {

@@ -187,6 +187,11 @@ impl Graph {
         self.nodes.len() - 1 - self.erased
     }
 
+    /// Whether any node has, or since the last compaction had, a block.
+    pub fn has_nested_blocks(&self) -> bool {
+        self.blocks.len() > 1
+    }
+
     /// The number of erased nodes whose memory [`compact`](Self::compact) would give back.
     pub fn erased_count(&self) -> usize {
         self.erased

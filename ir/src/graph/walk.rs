@@ -63,6 +63,15 @@ impl Walk {
         }
     }
 
+    /// Makes `node`, which lies in the current block, the next to be visited.
+    pub fn resume_at(&mut self, node: NodeRef<'_>) {
+        if node.graph.epoch == self.epoch {
+            self.state =
+                State::Inside { block: node.data().block, holder: NodeIdx::NIL, next: node.idx };
+            self.moves = node.graph.moves.len();
+        }
+    }
+
     /// Goes on as if `node`, a later one of the current block, had just been visited.
     #[inline]
     pub(super) fn skip_to(&mut self, node: NodeRef<'_>) {

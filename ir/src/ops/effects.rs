@@ -26,6 +26,9 @@ bitflags::bitflags! {
         const FRESH = 1 << 8;
         /// It tells apart objects that are equal.
         const TESTS_IDENTITY = 1 << 9;
+        /// It reads and writes only its operands' own elements, not what those hold. With `FRESH`,
+        /// a result is surely new, and only its elements can be an operand's.
+        const SHALLOW = 1 << 10;
     }
 }
 
@@ -91,19 +94,21 @@ impl Effects {
     pub const SHARES: Self = Self::PURE.aliasing(Operands::ALL);
 
     /// It makes a new mutable object that holds its operands.
-    pub const MAKES: Self = Self::SHARES.with(Traits::FRESH);
+    pub const MAKES: Self = Self::SHARES.with(Traits::FRESH.union(Traits::SHALLOW));
 
     /// It reads the contents of its operands.
     pub const READS: Self = Self::PURE.reading(Operands::ALL);
 
     /// It gives something that its operands hold, or raises.
-    pub const GETS: Self = Self::READS.aliasing(Operands::ALL).with(Traits::RAISES);
+    pub const GETS: Self =
+        Self::READS.aliasing(Operands::ALL).with(Traits::RAISES.union(Traits::SHALLOW));
 
     /// It makes a new mutable object that holds what its operands hold.
     pub const COPIES: Self = Self::MAKES.reading(Operands::ALL);
 
-    /// It reads and changes the contents of its first operand.
-    pub const WRITES: Self = Self::PURE.reading(Operands::at(0)).writing(Operands::at(0));
+    /// It reads and changes the elements of its first operand.
+    pub const WRITES: Self =
+        Self::PURE.reading(Operands::at(0)).writing(Operands::at(0)).with(Traits::SHALLOW);
 
     /// It does something outside the program, or raises. This suits most host functions.
     pub const EXTERNAL: Self = Self::READS.with(
@@ -111,8 +116,10 @@ impl Effects {
     );
 
     /// What is assumed of an op that nothing declares.
-    pub const ANYTHING: Self =
-        Self::everywhere(Traits::all().difference(Traits::NEVER_RETURNS), Operands::ALL);
+    pub const ANYTHING: Self = Self::everywhere(
+        Traits::all().difference(Traits::NEVER_RETURNS.union(Traits::SHALLOW)),
+        Operands::ALL,
+    );
 
     const fn everywhere(traits: Traits, operands: Operands) -> Self {
         Self { traits, reads: operands, writes: operands, aliases: operands, stores: operands }

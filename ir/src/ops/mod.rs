@@ -24,7 +24,7 @@ pub use schema::{Param, Schema};
 pub use standard::{string_comparisons, string_concat};
 pub(crate) use table::{OpTable, Resolution};
 
-use crate::attr::NamedAttr;
+use crate::attr::{Attr, NamedAttr};
 use crate::eval::{Datum, Evaluation, Formula, Invocation, Outcome};
 use crate::types::{Type, Types};
 
@@ -74,6 +74,11 @@ pub type TypeRule = fn(&Application<'_>) -> Result<TypeList, String>;
 
 /// Names the graph that a dialect's call op calls with all its operands, if that can be told.
 pub type CalleeRule = fn(&Application<'_>) -> Option<String>;
+
+/// An [extension](OpDef::with_extension) of a pure op with one result: that result, where the types
+/// of the operands settle it.
+#[derive(Clone, Copy)]
+pub struct FoldByTypes(pub fn(&Application<'_>) -> Option<Attr>);
 
 /// The type of a plain function for [`Evaluation::native`], for tables of them.
 pub type NativeFn = fn(&mut Invocation<'_>) -> Outcome<Datum>;

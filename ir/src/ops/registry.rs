@@ -11,7 +11,7 @@ use crate::eval::{Evaluation, Prim, RustFn, Scalar};
 use crate::limits::{LimitError, Limits};
 use crate::op_id::Op;
 use crate::syntax::Cursor;
-use crate::types::{AnnotationRule, Parts, SubtypeRule, Type, TypeKind, Types};
+use crate::types::{AnnotationRule, Contents, Parts, SubtypeRule, Type, TypeKind, Types};
 
 /// Gives the effects of an op that an `op` line declares, from those that its schema shows.
 pub type EffectRule = fn(&Types, &Schema, Effects) -> Effects;
@@ -197,8 +197,10 @@ impl Registry {
     }
 
     /// Defines a named type without parameters, so that schemas do not take it for a variable.
-    pub fn define_type(&mut self, name: &str) -> Type {
-        self.define_atom(name, self.types.named(name, &[]))
+    pub fn define_type(&mut self, name: &str, contents: Contents) -> Type {
+        let ty = self.types.named(name, &[]);
+        Arc::make_mut(&mut self.types).vocabulary_mut().contents.insert(ty, contents);
+        self.define_atom(name, ty)
     }
 
     /// Defines `name` as another spelling of `ty`.

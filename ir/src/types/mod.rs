@@ -11,7 +11,7 @@ mod vocabulary;
 pub use table::Types;
 pub(crate) use table::{Parts, Style};
 pub(crate) use vocabulary::Vocabulary;
-pub use vocabulary::{AnnotationRule, SubtypeRule};
+pub use vocabulary::{AnnotationRule, Contents, SubtypeRule};
 
 /// A type. Compound ones mean something only to the [`Types`] that made them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

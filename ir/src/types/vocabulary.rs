@@ -11,12 +11,32 @@ pub type AnnotationRule = fn(types: &Types, name: &str, details: &str) -> Option
 /// Whether a value of the first type may flow into the second, where one is a named type.
 pub type SubtypeRule = fn(&Types, Type, Type) -> bool;
 
+/// What a value of a named type has inside, for alias analysis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Contents {
+    /// Nothing that can change, and no identity.
+    Immutable,
+    /// Data that can change, but no other value of the program.
+    Data,
+    /// Anything.
+    #[default]
+    Values,
+}
+
+impl Types {
+    /// What a value of the named type `ty` has inside.
+    pub fn contents(&self, ty: Type) -> Contents {
+        self.vocabulary().contents.get(&ty).copied().unwrap_or_default()
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Vocabulary {
     /// The named types without parameters, and the aliases.
     pub(crate) atoms: IndexMap<Box<str>, Type, FxBuildHasher>,
     /// The names that take parameters. In a schema, other names take alias annotations.
     pub(crate) generics: IndexSet<Box<str>, FxBuildHasher>,
+    pub(crate) contents: IndexMap<Type, Contents, FxBuildHasher>,
     pub(crate) annotations: Vec<AnnotationRule>,
     pub(crate) subtyping: Vec<SubtypeRule>,
 }

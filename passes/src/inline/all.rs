@@ -5,7 +5,7 @@ use inlayer_ir::{Copier, EditError, Expansion, Extent, Graph, Graphs, Module, No
 use super::keep;
 use super::plan::{Action, Plan};
 use super::site::replace_call;
-use crate::{Pass, PassError};
+use crate::{Pass, PassError, Session};
 
 /// Inlines every call whose callee is known and is not recursive, whatever its size or hint, in time
 /// linear in the input and the output. It drops the graphs that the entries then no longer reach.
@@ -19,7 +19,7 @@ impl Pass for InlineAll {
         "inline-all"
     }
 
-    fn run(&self, module: &mut Module) -> Result<bool, PassError> {
+    fn run(&self, module: &mut Module, _: &mut Session) -> Result<bool, PassError> {
         let mut changed = false;
         // Inlining can reveal the callee of a call through a value, which the next round takes.
         loop {

@@ -1,10 +1,13 @@
-//! Inlining: of one call, and of all.
+//! Inlining: of one call, of all, and of those that pay.
 
 mod all;
+mod bottom_up;
+mod cost;
 mod plan;
 mod site;
 
 pub use all::InlineAll;
+pub use cost::{Candidate, Inline, Reason, Remark};
 pub use site::inline_call;
 
 use inlayer_ir::{Context, Graph, LimitError, NodeRef, Op, Symbol, Treatment};

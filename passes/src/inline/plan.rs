@@ -3,7 +3,8 @@
 use inlayer_ir::{Extent, Graph, Linkage, Module, NodeMap, NodeRef, Op, UseRef};
 
 use super::{fits, too_large};
-use crate::{CallGraph, PassError};
+use crate::PassError;
+use crate::analysis::CallGraph;
 
 /// What becomes of a node that refers to a graph.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -15,7 +15,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     )?;
 
     let builtins = [
-        ("list::len(t[] list) -> int", reads, Builtin::Length),
+        ("list::len(t[] list) -> int", reads.with(Traits::SHALLOW), Builtin::Length),
         ("list::get(t[] list, int index) -> t", gets, Builtin::Get { wraps: false }),
         (
             "list::set(t[] list, int index, t element) -> ()",
@@ -56,7 +56,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         ),
         ("list::clear(t[] list) -> ()", writes, list::clear),
         ("list::reverse(t[] list) -> ()", writes, list::reverse),
-        ("list::sort(t[] list) -> ()", raising(writes), |call| {
+        ("list::sort(t[] list) -> ()", raising(reads.writing(Operands::at(0))), |call| {
             call.sequence(0).and_then(|(list, _)| list::sort(call.heap, list, false))
         }),
         ("list::concat(t[] first, t[] second) -> t[]", copies, list::concat),

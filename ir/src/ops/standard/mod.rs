@@ -30,6 +30,19 @@ impl Registry {
         self.prims.get(&prim).copied()
     }
 
+    /// An op that is just `prim`, of the dialect that `like` belongs to.
+    pub fn prim_like(&self, prim: Prim, like: Op) -> Option<Op> {
+        if self.prims.values().any(|&standard| standard == like) {
+            return self.prim(prim);
+        }
+        let namespace = |def: &'_ OpDef| def.name().split("::").next().map(str::to_owned);
+        let wanted = namespace(self.ops.by_index.get(like.index())?);
+        let is_prim = |def: &OpDef| matches!(def.evaluation(), Some(Evaluation::Formula(formula)) if formula.as_prim() == Some(prim));
+        self.ops()
+            .position(|def| is_prim(def) && namespace(def) == wanted)
+            .map(|index| Op::new(index, false))
+    }
+
     /// Adds the op that `schema` describes.
     pub fn define_op(
         &mut self,

@@ -1,0 +1,306 @@
+//! Which values may share mutable memory, and where that memory is written.
+//!
+//! Values that may be, or hold, the same object are put into one class by union-find (Steensgaard's
+//! method), so the cost is near linear. Within a class, [types](super::regions) tell objects apart.
+
+use inlayer_ir::{
+    Attr, BlockRef, Effects, Graph, NodeMap, NodeRef, Op, Operands, Step, Traits, TypeKind,
+    ValueMap, ValueRef,
+};
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Facts;
+use super::regions::{ALL, REGION_COUNT, Reach, Reaches, Regions};
+
+/// All that the caller, or any unknown code, can reach. It is also the class of a value that was
+/// made after the analysis.
+const OUTSIDE: u32 = 0;
+/// Stands for the state outside the program.
+const STATE: u32 = 1;
+
+/// The aliasing and escaping of one graph's values.
+///
+/// It stays true while nodes are erased or hoisted, and values replaced by equal ones.
+pub struct Aliases {
+    values: ValueMap<(u32, Option<Reach>)>,
+    classes: Vec<u32>,
+    /// For each class, the regions of it that the caller gets, or whose identity is tested.
+    exposed: Vec<Regions>,
+    /// Each node's place in program order, and the last place in its blocks.
+    spans: NodeMap<(u32, u32)>,
+    /// For a class and a region, the places that write it, in order.
+    writes: FxHashMap<(u32, usize), Vec<u32>>,
+}
+
+struct Analysis<'a> {
+    facts: Facts<'a>,
+    reaches: Reaches,
+    values: ValueMap<(u32, Option<Reach>)>,
+    sets: UnionFind<u32>,
+    exposed: Vec<(u32, Regions)>,
+    writes: Vec<(u32, Regions, u32)>,
+}
+
+fn selected<'g>(
+    node: NodeRef<'g>,
+    operands: Operands,
+) -> impl Iterator<Item = ValueRef<'g>> + Clone {
+    node.operands()
+        .enumerate()
+        .filter(move |(index, _)| operands.contains(*index))
+        .map(|(_, operand)| operand)
+}
+
+/// What an access to a value with this reach may touch.
+fn touched(reach: Reach, effects: Effects) -> Regions {
+    if effects.has(Traits::SHALLOW) { reach.own } else { reach.all() }
+}
+
+fn regions(set: Regions) -> impl Iterator<Item = usize> {
+    (0..REGION_COUNT).filter(move |region| set >> region & 1 == 1)
+}
+
+impl Aliases {
+    /// Analyses `graph`.
+    pub fn new(graph: &Graph, facts: Facts<'_>) -> Self {
+        let (reaches, exposed, writes) = Default::default();
+        let mut analysis = Analysis {
+            facts,
+            reaches,
+            values: ValueMap::new(graph),
+            sets: UnionFind::new(2),
+            exposed,
+            writes,
+        };
+        let (mut spans, mut place) = (NodeMap::new(graph), 0);
+        for step in graph.body().walk() {
+            match step {
+                Step::Enter(block) => block.params().for_each(|param| analysis.define(param)),
+                Step::Node(node) => {
+                    place += 1;
+                    spans[node.id()] = (place, place);
+                    analysis.visit(node, place);
+                }
+                Step::Leave(block) => analysis.leave(block),
+                Step::Close(node) => spans[node.id()].1 = place,
+            }
+        }
+        let classes = analysis.sets.into_labeling();
+        let (mut exposed, mut writes) =
+            (vec![0; classes.len()], FxHashMap::<_, Vec<u32>>::default());
+        exposed[classes[OUTSIDE as usize] as usize] = ALL;
+        analysis
+            .exposed
+            .into_iter()
+            .for_each(|(set, regions)| exposed[classes[set as usize] as usize] |= regions);
+        for (set, written, place) in analysis.writes {
+            regions(written).for_each(|region| {
+                writes.entry((classes[set as usize], region)).or_default().push(place)
+            });
+        }
+        Self { values: analysis.values, classes, exposed, spans, writes }
+    }
+
+    fn locate(&self, value: ValueRef<'_>) -> (u32, Option<Reach>) {
+        let (set, reach) = self.values[value.id()];
+        // The only values that passes make without analysing again are constants.
+        let is_immutable = || {
+            value.ty().is_scalar()
+                || value.node().is_some_and(|node| {
+                    node.op() == Op::CONSTANT && value.ty().kind() != TypeKind::List
+                })
+        };
+        (self.classes[set as usize], reach.or_else(|| is_immutable().then(Reach::default)))
+    }
+
+    fn is_written(&self, class: u32, set: Regions, (from, to): (u32, u32)) -> bool {
+        let mut places = regions(set).filter_map(|region| self.writes.get(&(class, region)));
+        places.any(|places| {
+            places
+                .get(places.partition_point(|&place| place < from))
+                .is_some_and(|&place| place <= to)
+        })
+    }
+
+    /// Whether `value` can be, or hold, anything mutable.
+    pub fn is_mutable(&self, value: ValueRef<'_>) -> bool {
+        self.locate(value).1.is_none_or(|reach| reach.all() != 0)
+    }
+
+    /// Whether `a` and `b` may be, or hold, the same mutable object.
+    pub fn may_alias(&self, a: ValueRef<'_>, b: ValueRef<'_>) -> bool {
+        match (self.locate(a), self.locate(b)) {
+            ((a, Some(first)), (b, Some(second))) => a == b && first.all() & second.all() != 0,
+            _ => true,
+        }
+    }
+
+    /// Whether the elements of `value` stay as they are while the graph runs.
+    pub fn is_never_written(&self, value: ValueRef<'_>) -> bool {
+        let (class, reach) = self.locate(value);
+        reach.is_some_and(|reach| !self.is_written(class, reach.own, (0, u32::MAX)))
+    }
+
+    /// Whether no one can tell `value` from an equal one: nothing in it is written, escapes, or has
+    /// its identity tested.
+    pub fn is_interchangeable(&self, value: ValueRef<'_>) -> bool {
+        let (class, reach) = self.locate(value);
+        reach.is_some_and(|reach| {
+            self.exposed[class as usize] & reach.all() == 0
+                && !self.is_written(class, reach.all(), (0, u32::MAX))
+        })
+    }
+
+    /// A number that all aliases of `value` share, unless anyone else can see it.
+    pub fn private_class(&self, value: ValueRef<'_>) -> Option<u32> {
+        let (class, reach) = self.locate(value);
+        reach.filter(|reach| self.exposed[class as usize] & reach.all() == 0).map(|_| class)
+    }
+
+    /// Whether what `reader` reads may be written anywhere from the start of `first` to the end of `last`.
+    pub fn is_clobbered(
+        &self,
+        reader: NodeRef<'_>,
+        effects: Effects,
+        first: NodeRef<'_>,
+        last: NodeRef<'_>,
+    ) -> bool {
+        let span = (self.spans[first.id()].0, self.spans[last.id()].1);
+        let is_changed = |operand| match self.locate(operand) {
+            (class, Some(reach)) => self.is_written(class, touched(reach, effects), span),
+            (_, None) => true,
+        };
+        span.0 == 0
+            || span.1 == 0
+            || effects.has(Traits::TOUCHES_ESCAPED)
+            || (effects.has(Traits::READS_STATE) && self.is_written(STATE, 1, span))
+            || selected(reader, effects.reads).any(is_changed)
+    }
+}
+
+impl Analysis<'_> {
+    fn define(&mut self, value: ValueRef<'_>) {
+        let reach = self.reaches.of(self.facts.types(), value.ty());
+        self.values[value.id()] =
+            (if reach.all() == 0 { OUTSIDE } else { self.sets.new_set() }, Some(reach));
+    }
+
+    fn of(&self, value: ValueRef<'_>) -> (u32, Reach) {
+        let (set, reach) = self.values[value.id()];
+        (set, reach.unwrap_or_default())
+    }
+
+    /// Joins `value` to `set`, if it has anything in `regions`.
+    fn join(&mut self, set: u32, regions: Regions, value: ValueRef<'_>) {
+        let (other, reach) = self.of(value);
+        if reach.all() & regions != 0 {
+            self.sets.union(set, other);
+        }
+    }
+
+    fn flow<'g>(
+        &mut self,
+        from: impl Iterator<Item = ValueRef<'g>>,
+        to: impl Iterator<Item = ValueRef<'g>>,
+    ) {
+        from.zip(to).for_each(|(from, to)| self.join(self.of(to).0, self.of(to).1.all(), from));
+    }
+
+    fn visit(&mut self, node: NodeRef<'_>, place: u32) {
+        node.results().for_each(|result| self.define(result));
+        if matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE | Op::FUNCTION | Op::UNINITIALIZED) {
+            return;
+        }
+        let effects = self.facts.effects(node);
+        let is_text = || {
+            node.op() == Op::CONSTANT
+                && self
+                    .facts
+                    .context
+                    .attrs(node.attrs())
+                    .iter()
+                    .any(|(_, attr)| attr.any(&|part| matches!(part, Attr::Opaque(_))))
+        };
+        // A tensor constant is one object for all evaluations.
+        let is_shared = is_text()
+            || effects.has(Traits::TOUCHES_ESCAPED)
+            || (!effects.has(Traits::FRESH) && effects.aliases.is_empty());
+        let is_new = effects.traits.contains(Traits::FRESH | Traits::SHALLOW);
+        // All results of a node may be one object. Joining them first keeps a wide node linear.
+        let results = node
+            .results()
+            .map(|result| self.of(result))
+            .filter(|(_, reach)| reach.all() != 0)
+            .collect::<SmallVec<[_; 2]>>();
+        if let Some(&(first, _)) = results.first() {
+            let shared = results
+                .iter()
+                .fold(0, |all, (_, reach)| all | if is_new { reach.inside } else { reach.all() });
+            results.iter().for_each(|&(set, _)| _ = self.sets.union(first, set));
+            selected(node, effects.aliases).for_each(|operand| self.join(first, shared, operand));
+            if is_shared || (effects.has(Traits::READS_STATE) && !effects.has(Traits::FRESH)) {
+                self.sets.union(first, OUTSIDE);
+            }
+        }
+
+        let mut holder = effects
+            .has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED)
+            .then_some((OUTSIDE, ALL))
+            .filter(|_| !effects.stores.is_empty());
+        for (set, reach) in selected(node, effects.writes)
+            .map(|operand| self.of(operand))
+            .collect::<SmallVec<[_; 2]>>()
+        {
+            self.writes.push((set, touched(reach, effects), place));
+            if reach.inside != 0 && !effects.stores.is_empty() {
+                let (first, inside) = holder.unwrap_or((set, 0));
+                self.sets.union(first, set);
+                holder = Some((first, inside | reach.inside));
+            }
+        }
+        if let Some((set, inside)) = holder {
+            selected(node, effects.stores).for_each(|operand| self.join(set, inside, operand));
+        }
+        if effects.has(Traits::TESTS_IDENTITY) {
+            node.operands().for_each(|operand| self.expose(operand));
+        }
+        self.writes.extend(effects.has(Traits::TOUCHES_ESCAPED).then_some((OUTSIDE, ALL, place)));
+        self.writes.extend(effects.has(Traits::WRITES_STATE).then_some((STATE, 1, place)));
+    }
+
+    fn expose(&mut self, value: ValueRef<'_>) {
+        let (set, reach) = self.of(value);
+        self.exposed.push((set, reach.all()));
+    }
+
+    fn leave(&mut self, block: BlockRef<'_>) {
+        if let Some(looping) = block.owner().filter(|owner| owner.op() == Op::LOOP) {
+            self.flow(looping.operands().skip(2), block.params().skip(1));
+            self.flow(looping.operands().skip(2), looping.results());
+        }
+        match block.exit().or(block.owner()) {
+            Some(looping) if looping.op() == Op::LOOP => {
+                self.flow(block.yields().skip(1), block.params().skip(1));
+                self.flow(block.yields().skip(1), looping.results());
+            }
+            Some(target) if matches!(target.op(), Op::IF | Op::SCOPE) => {
+                self.flow(block.yields(), target.results())
+            }
+            // An unknown op may run its blocks at any time, as often as it likes.
+            Some(_) => {
+                let used = block.all_nodes().flat_map(NodeRef::operands);
+                block
+                    .params()
+                    .chain(block.yields())
+                    .chain(used)
+                    .for_each(|value| self.join(OUTSIDE, ALL, value));
+            }
+            None => {
+                block.params().for_each(|param| self.join(OUTSIDE, ALL, param));
+                block.yields().for_each(|value| self.expose(value));
+            }
+        }
+    }
+}

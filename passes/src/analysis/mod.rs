@@ -1,0 +1,12 @@
+//! What passes know about a module.
+
+mod alias;
+mod call_graph;
+mod facts;
+mod regions;
+mod summaries;
+
+pub use alias::Aliases;
+pub use call_graph::{Call, CallGraph};
+pub use facts::Facts;
+pub use summaries::Summaries;

@@ -1,0 +1,57 @@
+//! What a call of each function may do.
+
+use inlayer_ir::{Effects, Graph, Module, Operands, Symbol, Traits};
+use rustc_hash::FxHashMap;
+
+use super::{CallGraph, Facts};
+
+/// The effects of every function that is called directly. They stay true while passes change the
+/// functions, since no pass adds to what a function does.
+#[derive(Debug, Default)]
+pub struct Summaries(FxHashMap<Symbol, Effects>);
+
+impl Summaries {
+    /// Takes time linear in the size of the functions that are called.
+    pub fn new(module: &Module, calls: &CallGraph) -> Self {
+        let mut is_called = vec![false; module.graphs.len()];
+        (0..module.graphs.len())
+            .flat_map(|graph| calls.calls(graph))
+            .for_each(|call| is_called[call.callee as usize] = true);
+        let mut summaries = Self::default();
+        for component in calls.components() {
+            let graphs = || {
+                component
+                    .clone()
+                    .filter(|&index| is_called[index])
+                    .filter_map(|index| module.graphs.at(index))
+            };
+            // Members of a cycle do what any of them does, and may do it for ever.
+            let is_cycle = component.clone().any(|index| calls.is_recursive(index));
+            let start =
+                Effects::SHARES.with(if is_cycle { Traits::DIVERGES } else { Traits::empty() });
+            summaries.0.extend(graphs().map(|graph| (graph.name(), start)));
+            let effects = graphs().fold(start, |effects, graph| {
+                add(effects, graph, Facts::new(&module.context, &summaries, 0, 1))
+            });
+            summaries.0.extend(graphs().map(|graph| (graph.name(), effects)));
+        }
+        summaries
+    }
+
+    /// What a call of the function `name` may do.
+    #[inline]
+    pub fn of(&self, name: Symbol) -> Effects {
+        self.0.get(&name).copied().unwrap_or(Effects::ANYTHING)
+    }
+}
+
+/// Whatever a node does to its operands, the function may do to any of its own.
+fn add(effects: Effects, graph: &Graph, facts: Facts<'_>) -> Effects {
+    let any = |operands: Operands| if operands.is_empty() { Operands::NONE } else { Operands::ALL };
+    graph.body().all_nodes().map(|node| facts.effects(node)).fold(effects, |all, one| {
+        all.with(one.traits - Traits::NEVER_RETURNS - Traits::SHALLOW)
+            .reading(any(one.reads))
+            .writing(any(one.writes))
+            .storing(any(one.stores))
+    })
+}

@@ -1,0 +1,100 @@
+//! The pass `licm`.
+
+use std::cell::LazyCell;
+
+use inlayer_ir::{At, BlockMap, Graph, Node, NodeMap, NodeRef, Op, Step, Traits, ValueRef, Walk};
+
+use crate::analysis::{Aliases, Facts};
+use crate::{GraphPass, PassError, Session};
+
+/// Moves each node out of as many loops as do not change its result. It moves only what could run
+/// anywhere, so nothing that may raise, and nothing out of a branch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Licm;
+
+/// What does not stop a node from running early, or once for many times.
+const HARMLESS: Traits =
+    Traits::READS_STATE.union(Traits::FRESH).union(Traits::SHALLOW).union(Traits::TESTS_IDENTITY);
+
+impl GraphPass for Licm {
+    fn name(&self) -> &str {
+        "licm"
+    }
+
+    fn run_on(
+        &self,
+        graph: &mut Graph,
+        facts: Facts<'_>,
+        session: &mut Session,
+    ) -> Result<bool, PassError> {
+        let hoists = if graph.has_nested_blocks() { plan(graph, facts) } else { Vec::new() };
+        session.count("hoisted", hoists.len() as u64);
+        hoists
+            .iter()
+            .try_for_each(|&(node, looping)| graph.move_node(node, At::Before(looping)))?;
+        Ok(!hoists.is_empty())
+    }
+}
+
+/// Each node to move, in program order, and the loop that it goes before.
+fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
+    let aliases = LazyCell::new(|| Aliases::new(graph, facts));
+    // The loops around the walk, and for each open block how many of them a node may not leave.
+    let (mut loops, mut floors): (Vec<NodeRef<'_>>, Vec<usize>) = Default::default();
+    // How many loops lie around each block, and around each node that has moved.
+    let (mut levels, mut moved) = (BlockMap::<u32>::new(graph), NodeMap::<Option<u32>>::new(graph));
+    let (mut hoists, mut walk) = (Vec::new(), Walk::new(graph.body()));
+    while let Some(step) = walk.next(graph) {
+        match step {
+            Step::Enter(block) => {
+                let op = block.owner().map(NodeRef::op);
+                loops.extend(block.owner().filter(|_| op == Some(Op::LOOP)));
+                floors.push(if matches!(op, Some(Op::LOOP | Op::SCOPE)) {
+                    floors[floors.len() - 1]
+                } else {
+                    loops.len()
+                });
+                levels[block.id()] = loops.len() as u32;
+            }
+            Step::Leave(block) => {
+                floors.pop();
+                loops.pop_if(|looping| block.owner() == Some(*looping));
+            }
+            Step::Node(node) if !node.has_blocks() && floors[floors.len() - 1] < loops.len() => {
+                let level = |value: ValueRef<'_>| {
+                    value
+                        .node()
+                        .and_then(|node| moved[node.id()])
+                        .unwrap_or(levels[value.block().id()]) as usize
+                };
+                let floor = node.operands().map(level).fold(floors[floors.len() - 1], usize::max);
+                let (effects, is_scalar) =
+                    (facts.effects(node), |value: ValueRef<'_>| value.ty().is_scalar());
+                if floor == loops.len()
+                    || !HARMLESS.contains(effects.traits)
+                    || !effects.writes.is_empty()
+                {
+                    continue;
+                } else if effects.has(Traits::FRESH)
+                    && !node
+                        .results()
+                        .all(|result| is_scalar(result) || aliases.is_interchangeable(result))
+                {
+                    continue;
+                }
+                let reads = effects.has(Traits::READS_STATE)
+                    || (!effects.reads.is_empty() && !node.operands().all(is_scalar));
+                let level = floor
+                    + loops[floor..].partition_point(|&looping| {
+                        reads && aliases.is_clobbered(node, effects, looping, looping)
+                    });
+                if let Some(looping) = loops.get(level) {
+                    moved[node.id()] = Some(level as u32);
+                    hoists.push((node.id(), looping.id()));
+                }
+            }
+            Step::Node(_) | Step::Close(_) => {}
+        }
+    }
+    hoists
+}

@@ -1,0 +1,120 @@
+//! What passes share while a pipeline runs: cached analyses, counts, and threads.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use inlayer_ir::{Graph, Linkage, Module};
+use rayon::prelude::*;
+
+use crate::analysis::{CallGraph, Facts, Summaries};
+use crate::{Pass, PassError, Remark};
+
+/// Below this many nodes, waking other threads costs more than it saves.
+const WORTH_THREADS: usize = 2000;
+
+/// The analyses of a module, each computed when first asked for and kept until a pass changes it.
+#[derive(Default)]
+pub struct Session {
+    call_graph: Option<Arc<CallGraph>>,
+    summaries: Option<Arc<Summaries>>,
+    pub(crate) counts: BTreeMap<&'static str, u64>,
+    pub(crate) remarks: Option<Vec<Remark>>,
+}
+
+impl Session {
+    /// The direct calls of `module`.
+    pub fn call_graph(&mut self, module: &Module) -> Arc<CallGraph> {
+        self.call_graph.get_or_insert_with(|| Arc::new(CallGraph::new(module))).clone()
+    }
+
+    /// What a call of each function of `module` may do.
+    pub fn summaries(&mut self, module: &Module) -> Arc<Summaries> {
+        let calls = self.call_graph(module);
+        if self.summaries.is_none() {
+            self.count("summaries computed", 1);
+        }
+        self.summaries.get_or_insert_with(|| Arc::new(Summaries::new(module, &calls))).clone()
+    }
+
+    /// Forgets the analyses. The pipeline does this after each pass that changes the module.
+    pub fn invalidate(&mut self) {
+        (self.call_graph, self.summaries) = (None, None);
+    }
+
+    /// Adds to one of the counts in the pass's report.
+    pub fn count(&mut self, what: &'static str, more: u64) {
+        if more > 0 {
+            *self.counts.entry(what).or_default() += more;
+        }
+    }
+
+    /// Runs `work` on each of `graphs`, in parallel if that pays, and tells whether any changed.
+    /// Of several errors it gives the first in order, so the outcome does not depend on threads.
+    pub(crate) fn in_parallel<'g, T: Send>(
+        &mut self,
+        mut graphs: Vec<(&'g mut Graph, T)>,
+        work: impl Fn(&mut Graph, T, &mut Session) -> Result<bool, PassError> + Sync,
+    ) -> Result<bool, PassError> {
+        let run = |(graph, input): (&mut Graph, T)| {
+            let mut own = Session::default();
+            let changed = work(graph, input, &mut own)?;
+            // Compacting costs about as much as one walk, and makes every later one faster.
+            if graph.erased_count() > graph.node_count() {
+                graph.compact()?;
+            }
+            Ok((changed, own.counts))
+        };
+        let is_worth = graphs.len() > 1
+            && graphs.iter().map(|graph| graph.0.node_count()).sum::<usize>() > WORTH_THREADS;
+        let outcomes: Vec<Result<_, PassError>> = if is_worth {
+            graphs.par_drain(..).map(run).collect()
+        } else {
+            graphs.drain(..).map(run).collect()
+        };
+        outcomes.into_iter().try_fold(false, |any, outcome| {
+            let (changed, counts) = outcome?;
+            counts.into_iter().for_each(|(what, count)| self.count(what, count));
+            Ok(any | changed)
+        })
+    }
+
+    /// Runs `work` on every graph of `module` that passes may change.
+    pub(crate) fn each_graph(
+        &mut self,
+        module: &mut Module,
+        work: impl Fn(&mut Graph, Facts<'_>, &mut Session) -> Result<bool, PassError> + Sync,
+    ) -> Result<bool, PassError> {
+        let summaries = self.summaries(module);
+        let facts =
+            Facts::new(&module.context, &summaries, module.node_count(), module.graphs.len());
+        let graphs = module.graphs.iter_mut().filter(|graph| graph.linkage() != Linkage::Subgraph);
+        self.in_parallel(graphs.map(|graph| (graph, ())).collect(), |graph, (), session| {
+            work(graph, facts, session)
+        })
+    }
+}
+
+/// A transformation of one graph at a time. It is a [`Pass`] that runs on all graphs in parallel.
+pub trait GraphPass: Send + Sync {
+    /// Its name in pipelines and reports.
+    fn name(&self) -> &str;
+
+    /// Transforms a valid graph, and tells whether it changed anything. It must not change the
+    /// signature, or add to the effects.
+    fn run_on(
+        &self,
+        graph: &mut Graph,
+        facts: Facts<'_>,
+        session: &mut Session,
+    ) -> Result<bool, PassError>;
+}
+
+impl<P: GraphPass> Pass for P {
+    fn name(&self) -> &str {
+        GraphPass::name(self)
+    }
+
+    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
+        session.each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))
+    }
+}

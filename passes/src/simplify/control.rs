@@ -1,0 +1,266 @@
+//! Folding branches and loops, and using what a branch knows.
+
+use inlayer_ir::eval::{Evaluation, Operator};
+use inlayer_ir::{
+    At, Block, BlockRef, Def, EditError, Graph, Node, NodeRef, Op, Type, User, Value, ValueRef,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::sweep::{Edited, Sweep};
+use crate::analysis::Facts;
+
+fn ids<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Value> {
+    values.map(ValueRef::id).collect()
+}
+
+/// Moves the nodes of `block` to before its owner. If the block ends in an exit to an outer scope,
+/// what follows the owner is erased with it, and the block around ends in that exit. Otherwise this
+/// gives the values that the owner's results are to be replaced by.
+pub(super) fn splice(graph: &mut Graph, block: Block) -> Edited<Option<Vec<Value>>> {
+    let view = graph.block(block)?;
+    let owner = view.owner().ok_or(EditError::Stale)?;
+    let (yields, exit) =
+        (ids(view.yields()), view.exit().filter(|&scope| scope != owner).map(NodeRef::id));
+    let (outer, owner) = (owner.block().id(), owner.id());
+    while let Some(node) = graph.block(block)?.first() {
+        graph.move_node(node.id(), At::Before(owner))?;
+    }
+    if exit.is_none() {
+        return Ok(Some(yields));
+    }
+    let leaves_own = graph.block(outer)?.owner().map(NodeRef::id) == exit;
+    graph.set_operands(outer, &yields)?;
+    graph.set_exit(outer, exit.filter(|_| !leaves_own))?;
+    while let Some(last) = graph.block(outer)?.last().map(NodeRef::id) {
+        graph.erase(last)?;
+        if last == owner {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+impl Sweep<'_> {
+    /// Notes that inside an arm, the condition has the value that leads there.
+    pub(super) fn assume(&mut self, block: Block) -> Edited {
+        let (block, mut assumed) = (self.graph.block(block)?, SmallVec::new());
+        if let Some(branch) = block.owner().filter(|owner| owner.op() == Op::IF) {
+            let mut pending: SmallVec<[_; 4]> = branch
+                .operands()
+                .map(|condition| (condition, branch.blocks().next() == Some(block)))
+                .collect();
+            while let Some((value, holds)) = pending.pop().filter(|_| assumed.len() < 8) {
+                if self.known[value.id()].is_none() && self.facts.flag(Some(value)).is_none() {
+                    self.known[value.id()] = Some(holds);
+                    assumed.push(value.id());
+                }
+                let Some((node, prim)) =
+                    value.node().and_then(|node| Some((node, self.facts.prim(node)?)))
+                else {
+                    continue;
+                };
+                match (prim.operator, holds) {
+                    (Operator::Not, _) => {
+                        pending.extend(node.operands().map(|operand| (operand, !holds)))
+                    }
+                    (Operator::And, true) | (Operator::Or, false)
+                        if assumed.last() == Some(&value.id()) =>
+                    {
+                        pending.extend(node.operands().map(|operand| (operand, holds)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        self.assumptions.push(assumed);
+        Ok(())
+    }
+
+    pub(super) fn retract(&mut self) {
+        self.assumptions.pop().into_iter().flatten().for_each(|value| self.known[value] = None);
+    }
+
+    #[inline]
+    pub(super) fn apply_assumptions(&mut self, user: User) -> Edited {
+        if self.assumptions.len() < 2 {
+            return Ok(());
+        }
+        let known = |(index, value): (usize, ValueRef<'_>)| Some((index, self.known[value.id()]?));
+        let (operands, near): (SmallVec<[_; 2]>, _) = match user {
+            User::Node(node) => (
+                self.graph.node(node)?.operands().enumerate().filter_map(known).collect(),
+                Some(node),
+            ),
+            User::Terminator(block) => {
+                let block = self.graph.block(block)?;
+                (
+                    block.yields().enumerate().filter_map(known).collect(),
+                    block.owner().map(NodeRef::id),
+                )
+            }
+        };
+        for ((index, holds), near) in operands.into_iter().zip(near.into_iter().cycle()) {
+            if let Some(constant) = self.constant(holds.into(), Type::BOOL, near)? {
+                self.graph.set_operand(user, index, constant)?;
+                self.progress.changed = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces a branch on a constant by its arm, or erases a loop that never runs. Gives the first
+    /// node that came out of the arm.
+    pub(super) fn choose_path(&mut self, node: Node) -> Edited<Option<Node>> {
+        let (view, facts) = (self.graph.node(node)?, self.facts);
+        let (values, first) = match view.op() {
+            Op::IF
+                if let Some(arm) = facts
+                    .flag(view.operand(0))
+                    .and_then(|holds| view.blocks().nth(usize::from(!holds))) =>
+            {
+                let (first, arm) = (arm.first().map(NodeRef::id), arm.id());
+                (splice(self.graph, arm)?, first)
+            }
+            Op::LOOP
+                if facts.flag(view.operand(1)) == Some(false)
+                    || facts.int(view.operand(0)).is_some_and(|limit| limit <= 0) =>
+            {
+                (Some(ids(view.operands().skip(2))), None)
+            }
+            Op::LOOP => return self.fold_carried(node).map(|()| None),
+            _ => return Ok(None),
+        };
+        if let Some(values) = values
+            && !self.replace_node(node, &values)?
+        {
+            return Err(EditError::Arity);
+        }
+        self.counts.folded += 1;
+        self.progress.restructured();
+        Ok(first)
+    }
+
+    /// Replaces the results of a branch or loop that are the same on every path.
+    pub(super) fn fold_results(&mut self, node: Node) -> Edited<bool> {
+        let view = self.graph.node(node)?;
+        if view.op() == Op::LOOP {
+            return self.fold_carried(node).map(|()| false);
+        }
+        // Behind the sweep, a branch is left for the next round, since the walk may stand in it.
+        self.progress.invalidates |= self.facts.flag(view.operand(0)).is_some();
+        let same = |(index, result): (usize, ValueRef<'_>)| {
+            Some((result.id(), common_value(self.facts, view, index).filter(|_| result.is_used())?))
+        };
+        let replacements: SmallVec<[_; 4]> = view.results().enumerate().filter_map(same).collect();
+        replacements.into_iter().try_for_each(|(old, new)| self.replace(old, new)).map(|()| false)
+    }
+
+    /// Replaces each carried value that no iteration changes by its first value.
+    fn fold_carried(&mut self, node: Node) -> Edited {
+        let looping = self.graph.node(node)?;
+        let Some(body) = looping.blocks().next() else { return Ok(()) };
+        let constants = constants_kept(self.facts, looping, body);
+        let mut replacements = Vec::new();
+        for (index, ((initial, param), result)) in
+            looping.operands().skip(2).zip(body.params().skip(1)).zip(looping.results()).enumerate()
+        {
+            let next = body.yielded(index + 1).filter(|_| body.exit().is_none());
+            if next.is_none_or(|next| next == param || next == initial)
+                || constants.contains_key(&param.id())
+            {
+                replacements.extend(
+                    [param, result]
+                        .into_iter()
+                        .filter(|old| old.is_used())
+                        .map(|old| (old.id(), initial.id())),
+                );
+            }
+        }
+        self.progress.invalidates |= !replacements.is_empty();
+        replacements.into_iter().try_for_each(|(old, new)| self.replace(old, new))
+    }
+}
+
+/// The value from outside `branch` that its result `index` always is.
+fn common_value(facts: Facts<'_>, branch: NodeRef<'_>, index: usize) -> Option<Value> {
+    let yielded = |arm: BlockRef<'_>| arm.exit().is_none();
+    let mut arms = branch.blocks().filter(|&arm| yielded(arm)).filter_map(|arm| arm.yielded(index));
+    let (first, second) = (arms.next()?, arms.next());
+    if second.is_some()
+        && (facts.flag(Some(first)), facts.flag(second)) == (Some(true), Some(false))
+    {
+        return branch.operand(0).map(ValueRef::id);
+    }
+    // An uninitialised value is never read, so it may as well be the other.
+    let is_uninitialized =
+        |value: ValueRef<'_>| value.node().is_some_and(|node| node.op() == Op::UNINITIALIZED);
+    let value = match second {
+        Some(second) if is_uninitialized(first) => second,
+        Some(second) if second != first && !is_uninitialized(second) => return None,
+        _ => first,
+    };
+    (value.block().owner() != Some(branch)).then(|| value.id())
+}
+
+/// The parameters that start as constants and stay so if they all do. This finds what looking at one
+/// at a time cannot, such as a flag that is only set when it is set.
+fn constants_kept(
+    facts: Facts<'_>,
+    looping: NodeRef<'_>,
+    body: BlockRef<'_>,
+) -> FxHashMap<Value, u64> {
+    let starts = body
+        .params()
+        .skip(1)
+        .zip(looping.operands().skip(2))
+        .filter(|(param, _)| param.is_used() && param.ty().is_scalar());
+    let mut assumed: FxHashMap<Value, u64> =
+        starts.filter_map(|(param, initial)| Some((param.id(), facts.bits(initial)?))).collect();
+    for _ in 0..4 {
+        let is_changed = |(param, next): &(ValueRef<'_>, ValueRef<'_>)| {
+            assumed.get(&param.id()).is_some_and(|&bits| {
+                speculate(facts, &assumed, *next, &std::cell::Cell::new(64)) != Some(bits)
+            })
+        };
+        let changed: Vec<Value> = body
+            .params()
+            .zip(body.yields())
+            .skip(1)
+            .filter(is_changed)
+            .map(|(param, _)| param.id())
+            .collect();
+        if changed.is_empty() {
+            return assumed;
+        }
+        changed.iter().for_each(|param| _ = assumed.remove(param));
+    }
+    FxHashMap::default()
+}
+
+/// The bits of `value` if the `assumed` ones hold. `steps` bounds the work and the recursion.
+fn speculate(
+    facts: Facts<'_>,
+    assumed: &FxHashMap<Value, u64>,
+    value: ValueRef<'_>,
+    steps: &std::cell::Cell<u32>,
+) -> Option<u64> {
+    steps.set(steps.get().checked_sub(1)?);
+    let of = |value: Option<ValueRef<'_>>| {
+        speculate(facts, assumed, value.filter(|value| value.ty().is_scalar())?, steps)
+    };
+    let Def::Result(node, index) = value.def() else { return assumed.get(&value.id()).copied() };
+    match (node.op(), facts.evaluation(node)) {
+        (_, Some(Evaluation::Formula(formula))) => {
+            formula.eval(&|index| of(node.operand(index))).ok()?
+        }
+        (Op::IF, _) => {
+            let taken = of(node.operand(0)).map(|holds| usize::from(holds == 0));
+            let arms = node.blocks().enumerate().filter(|(arm, block)| {
+                block.exit().is_none() && taken.is_none_or(|taken| taken == *arm)
+            });
+            arms.map(|(_, block)| of(block.yielded(index))).reduce(|a, b| a.filter(|_| a == b))?
+        }
+        _ => facts.bits(value),
+    }
+}

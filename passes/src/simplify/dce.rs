@@ -1,0 +1,228 @@
+//! Removing what nothing needs. Everything is dead until an effect or a result is found to need it,
+//! so values that only feed each other round a loop go too.
+
+use inlayer_ir::{
+    BlockRef, Def, Graph, Node, NodeMap, NodeRef, Op, Step, Traits, User, Value, ValueMap,
+    ValueRef, Walk,
+};
+use rustc_hash::FxHashMap;
+
+use super::Progress;
+use super::sweep::{Edited, LazyAliases};
+use crate::Session;
+use crate::analysis::Facts;
+
+/// What a program shows whether or not any result is used.
+const OBSERVABLE: Traits = Traits::RAISES
+    .union(Traits::NEVER_RETURNS)
+    .union(Traits::DIVERGES)
+    .union(Traits::WRITES_STATE)
+    .union(Traits::RANDOM)
+    .union(Traits::TOUCHES_ESCAPED);
+
+struct Liveness<'g> {
+    nodes: NodeMap<bool>,
+    values: ValueMap<bool>,
+    pending_nodes: Vec<NodeRef<'g>>,
+    pending_values: Vec<ValueRef<'g>>,
+    /// The blocks that exit each scope.
+    exits: FxHashMap<Node, Vec<BlockRef<'g>>>,
+    /// The writes to each class of objects that only this graph sees. They matter once it does.
+    writers: FxHashMap<u32, Vec<NodeRef<'g>>>,
+}
+
+fn is_structure(node: NodeRef<'_>) -> bool {
+    matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE)
+}
+
+impl<'g> Liveness<'g> {
+    fn new(graph: &'g Graph, facts: Facts<'_>) -> Self {
+        let (pending_nodes, pending_values, exits, writers) = Default::default();
+        let mut live = Self {
+            nodes: NodeMap::new(graph),
+            values: ValueMap::new(graph),
+            pending_nodes,
+            pending_values,
+            exits,
+            writers,
+        };
+        let aliases = LazyAliases::default();
+        for step in graph.body().walk() {
+            match step {
+                Step::Node(node) => live.find_root(node, facts, &aliases),
+                Step::Leave(block) => match (block.exit(), block.owner()) {
+                    (Some(scope), _) => live.exits.entry(scope.id()).or_default().push(block),
+                    (None, Some(owner)) if is_structure(owner) => {}
+                    (None, _) => live.need_all(block.yields()),
+                },
+                Step::Enter(_) | Step::Close(_) => {}
+            }
+        }
+        loop {
+            if let Some(value) = live.pending_values.pop() {
+                let class = (!live.writers.is_empty())
+                    .then(|| aliases.get(graph, facts).private_class(value))
+                    .flatten();
+                class
+                    .and_then(|class| live.writers.remove(&class))
+                    .into_iter()
+                    .flatten()
+                    .for_each(|writer| live.need_node(writer));
+                live.follow_value(value);
+            } else if let Some(node) = live.pending_nodes.pop() {
+                live.follow_node(node);
+            } else {
+                return live;
+            }
+        }
+    }
+
+    #[inline]
+    fn find_root(&mut self, node: NodeRef<'g>, facts: Facts<'_>, aliases: &LazyAliases) {
+        let effects = facts.effects(node);
+        if effects.has(OBSERVABLE) {
+            return self.need_node(node);
+        } else if effects.writes.is_empty() {
+            return;
+        }
+        let aliases = aliases.get(node.graph(), facts);
+        for (_, operand) in node.operands().enumerate().filter(|&(index, operand)| {
+            effects.writes.contains(index) && aliases.is_mutable(operand)
+        }) {
+            match aliases.private_class(operand) {
+                Some(class) => self.writers.entry(class).or_default().push(node),
+                None => self.need_node(node),
+            }
+        }
+    }
+
+    #[inline]
+    fn need_node(&mut self, node: NodeRef<'g>) {
+        if !std::mem::replace(&mut self.nodes[node.id()], true) {
+            self.pending_nodes.push(node);
+        }
+    }
+
+    #[inline]
+    fn need_all(&mut self, values: impl IntoIterator<Item = ValueRef<'g>>) {
+        self.pending_values.extend(
+            values
+                .into_iter()
+                .filter(|value| !std::mem::replace(&mut self.values[value.id()], true)),
+        );
+    }
+
+    #[inline]
+    fn follow_node(&mut self, node: NodeRef<'g>) {
+        node.block().owner().into_iter().for_each(|owner| self.need_node(owner));
+        match node.op() {
+            Op::LOOP => self.need_all(node.operands().take(2).chain(
+                node.blocks().filter(|body| body.exit().is_none()).flat_map(|body| body.yielded(0)),
+            )),
+            // Whether a scope is left early decides what runs in it.
+            Op::SCOPE => self
+                .ways_out(node)
+                .into_iter()
+                .flat_map(BlockRef::owner)
+                .for_each(|owner| self.need_node(owner)),
+            _ => self.need_all(node.operands()),
+        }
+    }
+
+    #[inline]
+    fn follow_value(&mut self, value: ValueRef<'g>) {
+        let (node, index) = match value.def() {
+            Def::Result(node, index) => (node, index),
+            Def::Param(block, index) => {
+                match block.owner().filter(|owner| owner.op() == Op::LOOP).zip(index.checked_sub(1))
+                {
+                    Some(carried) => carried,
+                    None => return,
+                }
+            }
+        };
+        self.need_node(node);
+        if node.op() == Op::LOOP {
+            let body = node.blocks().flat_map(|body| {
+                [body.param(index + 1), body.yielded(index + 1).filter(|_| body.exit().is_none())]
+            });
+            self.need_all(body.chain([node.operand(index + 2), node.result(index)]).flatten());
+        } else if is_structure(node) {
+            self.need_all(self.ways_out(node).into_iter().flat_map(|block| block.yielded(index)));
+        }
+    }
+
+    /// The blocks whose terminators lead to the end of `node`.
+    fn ways_out(&self, node: NodeRef<'g>) -> smallvec::SmallVec<[BlockRef<'g>; 2]> {
+        let exits = self.exits.get(&node.id()).into_iter().flatten().copied();
+        node.blocks().filter(|block| block.exit().is_none()).chain(exits).collect()
+    }
+}
+
+/// A branch, loop or scope that stays, but loses some of its results.
+struct Trim {
+    node: Node,
+    keep: Vec<bool>,
+    /// Each user that passes values for those results, and what it still passes.
+    users: Vec<(User, Vec<Value>)>,
+}
+
+fn plan_trim<'g>(live: &Liveness<'g>, node: NodeRef<'g>) -> Option<Trim> {
+    let keep: Vec<bool> = node.results().map(|result| live.values[result.id()]).collect();
+    let kept = |values: &mut dyn ExactSizeIterator<Item = ValueRef<'g>>| {
+        let flags = std::iter::repeat_n(&true, values.len() - keep.len()).chain(&keep);
+        values.zip(flags).filter(|(_, keep)| **keep).map(|(value, _)| value.id()).collect()
+    };
+    keep.contains(&false).then(|| {
+        let mut users: Vec<_> = live
+            .ways_out(node)
+            .into_iter()
+            .map(|block| (block.id().into(), kept(&mut block.yields())))
+            .collect();
+        users.extend(
+            (node.op() == Op::LOOP).then(|| (node.id().into(), kept(&mut node.operands()))),
+        );
+        Trim { node: node.id(), keep: keep.clone(), users }
+    })
+}
+
+pub(super) fn prune(
+    graph: &mut Graph,
+    facts: Facts<'_>,
+    progress: &mut Progress,
+    session: &mut Session,
+) -> Edited {
+    let (live, count) = (Liveness::new(graph, facts), graph.node_count());
+    let (mut dead, mut trims, mut walk) = (Vec::new(), Vec::new(), Walk::new(graph.body()));
+    while let Some(step) = walk.next(graph) {
+        let Step::Node(node) = step else { continue };
+        if !live.nodes[node.id()] {
+            progress.invalidates |=
+                node.has_blocks() || !node.operands().all(|operand| operand.ty().is_scalar());
+            dead.push(node.id());
+            walk.skip_blocks();
+        } else if is_structure(node) {
+            trims.extend(plan_trim(&live, node));
+        }
+    }
+    drop(live);
+    progress.changed |= !dead.is_empty() || !trims.is_empty();
+    progress.invalidates |= !trims.is_empty();
+
+    // An exit may lie in a dead node only if its scope is dead too, so these all still exist.
+    trims
+        .iter()
+        .flat_map(|trim| &trim.users)
+        .try_for_each(|(user, values)| graph.set_operands(*user, values))?;
+    dead.into_iter().rev().try_for_each(|node| graph.erase(node))?;
+    for Trim { node, keep, .. } in trims {
+        graph.retain_results(node, &keep)?;
+        let view = graph.node(node)?;
+        let body = view.blocks().next().filter(|_| view.op() == Op::LOOP).map(BlockRef::id);
+        if let Some(body) = body {
+            graph.retain_params(body, &[&[true], &keep[..]].concat())?;
+        }
+    }
+    session.count("removed", (count - graph.node_count()) as u64);
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! Folding one node without blocks.
+
+use inlayer_ir::eval::{Builtin, Evaluation, Formula, Operator, Prim, Scalar, field_index};
+use inlayer_ir::ops::FoldByTypes;
+use inlayer_ir::{Attr, Node, NodeRef, Op, Type, Value, ValueRef};
+use smallvec::SmallVec;
+
+use super::sweep::{Edited, Sweep};
+
+/// What a node can be replaced by.
+enum Folded {
+    Values(SmallVec<[Value; 2]>),
+    Constant(Attr, Type),
+}
+
+impl From<ValueRef<'_>> for Folded {
+    fn from(value: ValueRef<'_>) -> Self {
+        Self::Values([value.id()][..].into())
+    }
+}
+
+impl From<bool> for Folded {
+    fn from(flag: bool) -> Self {
+        Self::Constant(flag.into(), Type::BOOL)
+    }
+}
+
+pub(super) fn scalar_attr(bits: u64, scalar: Scalar) -> Attr {
+    match scalar {
+        Scalar::Bool => Attr::Bool(bits != 0),
+        Scalar::Int => Attr::Int(bits as i64),
+        Scalar::I32 => Attr::Int((bits as i32).into()),
+        Scalar::Float => Attr::Float(f64::from_bits(bits)),
+        Scalar::F32 => Attr::Float(f32::from_bits(bits as u32).into()),
+    }
+}
+
+fn scalar_constant(bits: u64, scalar: Scalar) -> Folded {
+    Folded::Constant(scalar_attr(bits, scalar), scalar.ty())
+}
+
+impl Sweep<'_> {
+    /// Tells whether the node is gone.
+    #[inline]
+    pub(super) fn fold(&mut self, node: Node) -> Edited<bool> {
+        let (view, context) = (self.graph.node(node)?, self.facts.context);
+        let def = context.op(view.op());
+        let folded = match (view.op(), def.evaluation()) {
+            (_, Some(Evaluation::Formula(formula))) => self.fold_formula(view, formula),
+            (Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED, _) => {
+                return self.pool_constant(node);
+            }
+            (Op::IF | Op::LOOP, _) => return self.fold_results(node),
+            (Op::CALL, _) => return self.call_directly(node),
+            (_, Some(Evaluation::Builtin(Builtin::Push | Builtin::Set { .. }))) => {
+                return self.forward_list(node);
+            }
+            (_, Some(Evaluation::Builtin(builtin))) => self.fold_builtin(view, *builtin),
+            _ => (def
+                .extension::<FoldByTypes>()
+                .and_then(|rule| context.with_application(view, rule.0))
+                .zip(view.result(0)))
+            .map(|(attr, result)| Folded::Constant(attr, result.ty())),
+        };
+        match (folded, def.evaluation()) {
+            (Some(Folded::Values(values)), _) => self.replace_node(node, &values),
+            (Some(Folded::Constant(attr, ty)), _) => self.replace_by_constant(node, attr, ty),
+            // A tuple that stays a node can be taken apart just as well.
+            (
+                None,
+                None | Some(Evaluation::Formula(_) | Evaluation::Builtin(Builtin::TupleNew)),
+            ) => Ok(false),
+            (None, Some(evaluation)) => self.evaluate(node, evaluation),
+        }
+    }
+
+    #[inline]
+    fn fold_formula(&self, node: NodeRef<'_>, formula: &Formula) -> Option<Folded> {
+        let (a, b) = (node.operand(0), node.operands().next_back());
+        let has_constant = node
+            .operands()
+            .any(|operand| operand.node().is_some_and(|node| node.op() == Op::CONSTANT));
+        if !has_constant && a != b {
+            return None;
+        } else if let Some(bits) =
+            formula.eval(&|index| self.facts.bits(node.operand(index)?)).ok().flatten()
+        {
+            return Some(scalar_constant(bits, formula.result()));
+        } else if let Formula::Operand(index, _) = formula {
+            return node.operand(*index).map(Folded::from);
+        }
+        self.apply_identity(formula.as_prim()?, a?, b?)
+    }
+
+    fn apply_identity(&self, prim: Prim, a: ValueRef<'_>, b: ValueRef<'_>) -> Option<Folded> {
+        use Operator::*;
+        let (scalar, known) = (prim.scalar, [self.facts.bits(a), self.facts.bits(b)]);
+        if prim.operator.arity() == 1 {
+            let inner = a.node().filter(|&inner| self.facts.prim(inner) == Some(prim))?;
+            return match prim.operator {
+                Not | Neg => inner.operand(0).map(Folded::from),
+                Abs | Floor | Ceil | Trunc | Round => Some(a.into()),
+                _ => None,
+            };
+        } else if let Some(index) = prim.identity_operand(known) {
+            return Some([a, b][index].into());
+        }
+        // The rest would be wrong for a NaN, an infinity or a negative zero.
+        match (prim.operator, known) {
+            _ if scalar.is_float() => None,
+            (Mul | And, [Some(0), _] | [_, Some(0)]) | (Rem | FloorMod, [_, Some(1)]) => {
+                Some(scalar_constant(0, scalar))
+            }
+            (Or, [Some(1), _] | [_, Some(1)]) if scalar == Scalar::Bool => Some(true.into()),
+            _ if a != b => None,
+            (Sub | Xor, _) => Some(scalar_constant(0, scalar)),
+            (And | Or | Min | Max, _) => Some(a.into()),
+            (Eq | Le | Ge, _) => Some(true.into()),
+            (Ne | Lt | Gt, _) => Some(false.into()),
+            _ => None,
+        }
+    }
+
+    fn fold_builtin(&self, node: NodeRef<'_>, builtin: Builtin) -> Option<Folded> {
+        let (facts, types, first) = (self.facts, self.facts.types(), node.operand(0)?);
+        let made_by = |maker| first.node().filter(|&source| facts.builtin(source) == Some(maker));
+        let list = || made_by(Builtin::ListNew).filter(|_| self.aliases().is_never_written(first));
+        let element = |source: NodeRef<'_>, index, wraps| {
+            source
+                .operand(Builtin::position(index, source.operands().len(), wraps)?)
+                .map(Folded::from)
+        };
+        let all =
+            |source: NodeRef<'_>| Folded::Values(source.operands().map(ValueRef::id).collect());
+        match builtin {
+            Builtin::TupleGet => {
+                let index = field_index(facts.context.attrs(node.attrs()))
+                    .or_else(|| facts.int(node.operand(1)))?;
+                element(made_by(Builtin::TupleNew)?, index, true)
+            }
+            Builtin::TupleUnpack => made_by(Builtin::TupleNew).map(all),
+            Builtin::ListUnpack => list().map(all),
+            Builtin::Length => {
+                list().map(|list| scalar_constant(list.operands().len() as u64, Scalar::Int))
+            }
+            Builtin::Get { wraps } => {
+                facts.int(node.operand(1)).and_then(|index| element(list()?, index, wraps))
+            }
+            Builtin::Cast => {
+                types.is_subtype(first.ty(), node.result(0)?.ty()).then(|| first.into())
+            }
+            Builtin::Select if node.operand(1) == node.operand(2) => {
+                node.operand(1).map(Folded::from)
+            }
+            Builtin::Select => {
+                node.operand(if facts.flag(Some(first))? { 1 } else { 2 }).map(Folded::from)
+            }
+            Builtin::Is { negated } => {
+                let is_none = |value: ValueRef<'_>| match facts.context.constant(value) {
+                    Some(attr) => Some(*attr == Attr::None),
+                    None if types.plain(value.ty()) == Type::NONE => Some(true),
+                    None => (!types.is_subtype(Type::NONE, value.ty())).then_some(false),
+                };
+                let (a, b) = (is_none(first)?, node.operand(1).map_or(Some(true), is_none)?);
+                (a || b).then(|| ((a && b) != negated).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// An op that changes a list gives that same list.
+    fn forward_list(&mut self, node: Node) -> Edited<bool> {
+        let view = self.graph.node(node)?;
+        if let Some((result, list)) =
+            view.result(0).zip(view.operand(0)).filter(|(result, list)| result.ty() == list.ty())
+        {
+            self.replace(result.id(), list.id())?;
+        }
+        Ok(false)
+    }
+
+    /// A call of a closure that is made in sight becomes a call of its function.
+    fn call_directly(&mut self, node: Node) -> Edited<bool> {
+        let facts = self.facts;
+        loop {
+            let call = self.graph.node(node)?;
+            let Some(closure) = call
+                .operand(0)
+                .and_then(ValueRef::node)
+                .filter(|&maker| facts.builtin(maker) == Some(Builtin::Closure))
+            else {
+                return Ok(false);
+            };
+            let operands: Vec<Value> =
+                closure.operands().chain(call.operands().skip(1)).map(ValueRef::id).collect();
+            self.graph.set_operands(node, &operands)?;
+            self.progress.restructured();
+        }
+    }
+}

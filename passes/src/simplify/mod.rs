@@ -1,0 +1,115 @@
+//! The scalar passes. They share one sweep in program order, in which a node's operands are final
+//! when its turn comes, and a worklist for the nodes that a change behind the sweep concerns.
+
+mod constants;
+mod control;
+mod cse;
+mod dce;
+mod evaluate;
+mod exits;
+mod fold;
+mod scratch_heap;
+mod signatures;
+mod sweep;
+
+use inlayer_ir::{Graph, Module};
+
+use crate::analysis::Facts;
+use crate::{Pass, PassError, Session};
+pub(crate) use signatures::closed_sites;
+
+/// The passes `fold`, `cse`, `dce` and `exits`, alone or together as `simplify`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Simplify {
+    name: &'static str,
+    folds: bool,
+    merges: bool,
+    prunes: bool,
+    restructures: bool,
+}
+
+impl Simplify {
+    const NONE: Self =
+        Self { name: "", folds: false, merges: false, prunes: false, restructures: false };
+
+    /// Propagates constants through branches and loops, pools them, applies identities, and takes
+    /// apart tuples, optionals and lists that are never written.
+    pub const FOLD: Self = Self { name: "fold", folds: true, ..Self::NONE };
+    /// Merges a node into an equal one that dominates it, unless a write lies between them.
+    pub const CSE: Self = Self { name: "cse", merges: true, ..Self::NONE };
+    /// Removes what nothing needs: nodes, results, carried values, and the parameters and results of
+    /// internal functions.
+    pub const DCE: Self = Self { name: "dce", prunes: true, ..Self::NONE };
+    /// Turns early exits into branches where that is possible, and removes scopes without exits.
+    pub const EXITS: Self = Self { name: "exits", restructures: true, ..Self::NONE };
+    /// All four, to a fixed point.
+    pub const ALL: Self =
+        Self { name: "simplify", folds: true, merges: true, prunes: true, restructures: true };
+
+    /// Works on one graph, and leaves its signature alone.
+    pub(crate) fn run_on(
+        self,
+        graph: &mut Graph,
+        facts: Facts<'_>,
+        session: &mut Session,
+    ) -> Result<bool, PassError> {
+        let mut changed = false;
+        loop {
+            let mut progress = Progress::default();
+            if self.restructures {
+                exits::remove(graph, facts, &mut progress)?;
+                progress.invalidates = false;
+            }
+            if self.folds || self.merges {
+                sweep::run(graph, facts, self, &mut progress, session)?;
+            }
+            if self.prunes {
+                dce::prune(graph, facts, &mut progress, session)?;
+            }
+            changed |= progress.changed;
+            if self != Self::ALL || !progress.invalidates {
+                return Ok(changed);
+            }
+            session.count("further rounds", 1);
+        }
+    }
+}
+
+/// What one round over a graph did.
+#[derive(Default)]
+struct Progress {
+    changed: bool,
+    /// A write, an escape or a block is gone, so a fresh analysis might allow more.
+    invalidates: bool,
+}
+
+impl Progress {
+    fn restructured(&mut self) {
+        (self.changed, self.invalidates) = (true, true);
+    }
+}
+
+impl Pass for Simplify {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
+        let mut changed = false;
+        loop {
+            let mut now = session
+                .each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))?;
+            if self.prunes {
+                now |= module.drop_unreachable();
+                session.invalidate();
+                now |= signatures::prune(module, session)?;
+            }
+            changed |= now;
+            // A callee that got simpler may now be pure.
+            if *self != Self::ALL || !now || module.graphs.len() == 1 {
+                return Ok(changed);
+            }
+            session.invalidate();
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The driver of `fold` and `cse`.
+
+use inlayer_ir::{EditError, Graph, Node, NodeMap, Op, Step, Type, User, Value, ValueMap, Walk};
+use smallvec::SmallVec;
+
+use super::constants::Pool;
+use super::cse::Available;
+use super::{Progress, Simplify};
+use crate::Session;
+use crate::analysis::{Aliases, Facts};
+
+pub(super) type Edited<T = ()> = Result<T, EditError>;
+
+pub(super) struct Sweep<'a> {
+    pub(super) graph: &'a mut Graph,
+    pub(super) facts: Facts<'a>,
+    pub(super) progress: &'a mut Progress,
+    pub(super) pool: Pool,
+    pub(super) available: Available,
+    /// What the branches around the sweep say of each condition.
+    pub(super) known: ValueMap<Option<bool>>,
+    pub(super) assumptions: Vec<SmallVec<[Value; 2]>>,
+    pub(super) aliases: LazyAliases,
+    passes: Simplify,
+    /// The nodes that have had their turn, and are not waiting for another.
+    is_settled: NodeMap<bool>,
+    worklist: Vec<Node>,
+    pub(super) counts: Counts,
+}
+
+/// Most graphs of scalars never need the analysis.
+#[derive(Default)]
+pub(super) struct LazyAliases(std::cell::OnceCell<Aliases>);
+
+impl LazyAliases {
+    pub(super) fn get(&self, graph: &Graph, facts: Facts<'_>) -> &Aliases {
+        self.0.get_or_init(|| Aliases::new(graph, facts))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    visited: u64,
+    pub(super) folded: u64,
+    pub(super) merged: u64,
+}
+
+pub(super) fn run(
+    graph: &mut Graph,
+    facts: Facts<'_>,
+    passes: Simplify,
+    progress: &mut Progress,
+    session: &mut Session,
+) -> Edited {
+    let (pool, assumptions, aliases, worklist, counts) = Default::default();
+    let available = Available::new(if passes.merges { graph.node_count() } else { 0 });
+    let (known, is_settled, mut walk) =
+        (ValueMap::new(graph), NodeMap::new(graph), Walk::new(graph.body()));
+    let mut sweep = Sweep {
+        graph,
+        facts,
+        progress,
+        pool,
+        available,
+        known,
+        assumptions,
+        aliases,
+        passes,
+        is_settled,
+        worklist,
+        counts,
+    };
+    while let Some(step) = walk.next(sweep.graph) {
+        match step {
+            Step::Node(node)
+                if node.has_blocks() && !matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE) =>
+            {
+                walk.skip_blocks()
+            }
+            Step::Node(node) => {
+                let (has_blocks, node) = (node.has_blocks(), node.id());
+                sweep.apply_assumptions(node.into())?;
+                if !has_blocks {
+                    sweep.visit(node)?;
+                } else if passes.folds
+                    && let Some(first) = sweep.choose_path(node)?
+                {
+                    // The arm's nodes now stand where the branch did, and are the next to be visited.
+                    walk.resume_at(sweep.graph.node(first)?);
+                }
+            }
+            Step::Enter(block) if passes.folds => sweep.assume(block.id())?,
+            Step::Leave(block) if passes.folds => {
+                sweep.apply_assumptions(block.id().into())?;
+                sweep.retract();
+            }
+            Step::Close(node) => sweep.visit(node.id())?,
+            _ => {}
+        }
+        while let Some(node) = sweep.worklist.pop() {
+            if sweep.graph.node(node).is_ok() {
+                sweep.visit(node)?;
+            }
+        }
+    }
+    let Counts { visited, folded, merged } = sweep.counts;
+    [("visited", visited), ("folded", folded), ("merged", merged)]
+        .into_iter()
+        .for_each(|(what, count)| session.count(what, count));
+    Ok(())
+}
+
+impl Sweep<'_> {
+    #[inline]
+    fn visit(&mut self, node: Node) -> Edited {
+        self.counts.visited += 1;
+        self.is_settled[node] = true;
+        if self.passes.folds && self.fold(node)? {
+            self.counts.folded += 1;
+        } else if self.passes.merges {
+            self.merge(node)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn aliases(&self) -> &Aliases {
+        self.aliases.get(self.graph, self.facts)
+    }
+
+    /// Replaces all uses of `old`, and gives those behind the sweep another turn.
+    pub(super) fn replace(&mut self, old: Value, new: Value) -> Edited {
+        let view = self.graph.value(old)?;
+        for used in view.uses() {
+            let user = match used.user() {
+                User::Node(node) => Some(node),
+                User::Terminator(block) => self.graph.block(block)?.owner().map(|owner| owner.id()),
+            };
+            self.worklist.extend(user.filter(|&user| std::mem::take(&mut self.is_settled[user])));
+        }
+        self.progress.changed |= view.is_used();
+        // Fewer values now share memory, or a condition is known in more places than before.
+        self.progress.invalidates |= view.is_used()
+            && !view.ty().is_scalar()
+            && view.ty() != Type::STR
+            && view.node().is_none_or(|node| !matches!(node.op(), Op::CONSTANT | Op::FUNCTION));
+        self.graph.replace_uses(old, new)
+    }
+
+    /// Replaces the results of `node` and erases it, if the values fit their types.
+    pub(super) fn replace_node(&mut self, node: Node, values: &[Value]) -> Edited<bool> {
+        let results: SmallVec<[_; 2]> =
+            self.graph.node(node)?.results().map(|result| (result.id(), result.ty())).collect();
+        let fits = |(&(_, ty), &value)| {
+            self.graph.value(value).is_ok_and(|value| self.facts.types().is_subtype(value.ty(), ty))
+        };
+        if results.len() != values.len() || !results.iter().zip(values).all(fits) {
+            return Ok(false);
+        }
+        results.iter().zip(values).try_for_each(|(&(old, _), &new)| self.replace(old, new))?;
+        self.progress.changed = true;
+        self.graph.erase(node).map(|()| true)
+    }
+}

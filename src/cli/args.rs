@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use inlayer_exec::{Engine, RunLimits};
+use clap::{Args, Parser, Subcommand};
 use inlayer_ir::Limits;
+
+use super::run::RunArgs;
 
 /// A JIT middle-end: checks, inlines, optimises and runs SSA graphs, such as those that PyTorch prints.
 #[derive(Parser)]
@@ -37,46 +38,6 @@ pub(super) enum Command {
         after_long_help = "Example:\n  inlayer run sort.ir -O --entry sort -- '[3, 1, 2]' false"
     )]
     Run(RunArgs),
-}
-
-#[derive(Args)]
-pub(super) struct RunArgs {
-    /// An IR file, or - for standard input
-    pub(super) file: PathBuf,
-    /// The arguments, as JSON. Tuples and lists are arrays, and None is null
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
-    pub(super) args: Vec<String>,
-    #[command(flatten)]
-    pub(super) pipeline: PipelineArgs,
-    /// The graph to run [default: the first]
-    #[arg(long, value_name = "NAME")]
-    pub(super) entry: Option<String>,
-    /// What runs it
-    #[arg(long, value_enum, default_value_t = EngineArg::Interp)]
-    pub(super) engine: EngineArg,
-    /// Stop after this many loop iterations and calls
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    pub(super) fuel: Option<u64>,
-    /// How deep calls may nest
-    #[arg(long, value_name = "N", help_heading = "Limits", default_value_t = RunLimits::default().depth)]
-    pub(super) max_depth: usize,
-    /// How large the heap may grow
-    #[arg(long, value_name = "BYTES", help_heading = "Limits", default_value_t = RunLimits::default().heap_bytes)]
-    pub(super) max_heap: usize,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum EngineArg {
-    /// The bytecode interpreter
-    Interp,
-}
-
-impl From<EngineArg> for Engine {
-    fn from(engine: EngineArg) -> Self {
-        match engine {
-            EngineArg::Interp => Self::Interpreter,
-        }
-    }
 }
 
 #[derive(Args)]

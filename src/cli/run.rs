@@ -1,12 +1,55 @@
 //! The command `run`.
 
-use anyhow::{Context, Result, ensure};
-use inlayer_exec::{Program, RunLimits, Worker};
+use std::path::PathBuf;
 
-use super::args::RunArgs;
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use inlayer_exec::{Engine, Program, RunLimits, Worker};
+
+use super::args::PipelineArgs;
 use super::json::{self, Parsed};
 use super::stats::Stats;
 use super::{Tool, files};
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// An IR file, or - for standard input
+    pub(super) file: PathBuf,
+    /// The arguments, as JSON. Tuples and lists are arrays, and None is null
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    pub(super) args: Vec<String>,
+    #[command(flatten)]
+    pub(super) pipeline: PipelineArgs,
+    /// The graph to run [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub(super) entry: Option<String>,
+    /// What runs it
+    #[arg(long, value_enum, default_value_t = EngineArg::Interp)]
+    pub(super) engine: EngineArg,
+    /// Stop after this many loop iterations and calls
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub(super) fuel: Option<u64>,
+    /// How deep calls may nest
+    #[arg(long, value_name = "N", help_heading = "Limits", default_value_t = RunLimits::default().depth)]
+    pub(super) max_depth: usize,
+    /// How large the heap may grow
+    #[arg(long, value_name = "BYTES", help_heading = "Limits", default_value_t = RunLimits::default().heap_bytes)]
+    pub(super) max_heap: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum EngineArg {
+    /// The bytecode interpreter
+    Interp,
+}
+
+impl From<EngineArg> for Engine {
+    fn from(engine: EngineArg) -> Self {
+        match engine {
+            EngineArg::Interp => Self::Interpreter,
+        }
+    }
+}
 
 impl Tool {
     pub(super) fn run(&self, args: &RunArgs) -> Result<()> {

@@ -8,6 +8,8 @@ pub use inlayer_torch as torch;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "testing")]
+pub mod testing;
 
 /// What most programs need, for `use inlayer::prelude::*`.
 pub mod prelude {

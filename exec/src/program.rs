@@ -22,6 +22,11 @@ pub enum Engine {
     Interpreter,
 }
 
+impl Engine {
+    /// Every engine of this build.
+    pub const ALL: &[Self] = &[Self::Interpreter];
+}
+
 /// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed, and
 /// its code lives until the last clone of it, and the last function from it, is dropped.
 #[derive(Clone)]

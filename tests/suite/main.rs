@@ -4,6 +4,8 @@
 mod edit_model;
 #[path = "../support/patterns.rs"]
 mod patterns;
+#[path = "../support/pipelines.rs"]
+mod pipelines;
 #[path = "../support/round_trip.rs"]
 mod round_trip;
 
@@ -11,6 +13,7 @@ mod bookkeeping;
 mod cli;
 mod depth;
 mod editing;
+mod generated;
 mod inlining;
 mod order;
 mod snapshots;

@@ -2,29 +2,15 @@
 //! expected print, or error, lies beside it.
 
 use inlayer::passes::Catalog;
+use inlayer::testing::snapshot;
 
-use crate::round_trip::{parser, print};
-
-fn directive<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    text.lines().find_map(|line| line.strip_prefix("# ")?.strip_prefix(name)?.strip_prefix(": "))
-}
-
-fn outcome(text: &str) -> Result<String, Box<dyn std::error::Error>> {
-    let mut module = parser().parse(text)?;
-    if let Some(entry) = directive(text, "entry") {
-        module.set_entries(&[entry])?;
-    }
-    Catalog::default()
-        .pipeline(directive(text, "passes").unwrap_or(""))?
-        .verify_each(true)
-        .run(&mut module)?;
-    Ok(print(&module))
-}
+use crate::round_trip::parser;
 
 #[test]
 fn cases() {
     insta::glob!("../cases", "*/*.ir", |path| {
-        let outcome = outcome(&std::fs::read_to_string(path).unwrap());
+        let outcome =
+            snapshot(&parser(), &Catalog::default(), &std::fs::read_to_string(path).unwrap());
         let folder = path.parent().unwrap();
         assert_eq!(outcome.is_err(), folder.ends_with("errors"), "{path:?} gave {outcome:?}");
         let settings = (folder, path.file_stem().unwrap().to_str().unwrap());

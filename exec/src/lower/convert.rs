@@ -1,15 +1,13 @@
 //! Conversions between layouts. Widening is free or boxes a tuple; anything else is checked.
 
+use inlayer_ir::Type;
 use inlayer_ir::eval::{Fault, Operator, Scalar};
-use inlayer_ir::{Type, TypeKind};
 use smallvec::smallvec;
 
 use super::Lowering;
 use super::layout::{Form, is_immediate};
 use crate::lir::{Class, Helper, Kind, Reg, Regs};
-use crate::runtime::{FIRST_ADDRESS, Pair, Slot};
-
-const WRONG_TYPE: &str = "the value does not have the type that it is used as";
+use crate::runtime::{FIRST_ADDRESS, Pair, Slot, WRONG_TYPE};
 
 fn tag(immediate: Type) -> u64 {
     Scalar::of(immediate).map_or(0, Pair::tag)
@@ -132,10 +130,10 @@ impl Lowering<'_> {
             Form::Pair => wrong.into_iter().map(|member| (Operator::Ne, tag(member))).collect(),
             Form::Object | Form::Flat => vec![(Operator::Ge, FIRST_ADDRESS)],
         };
-        let is_unwrap = from.kind() == TypeKind::Optional && self.types.args(from) == [to];
+
         for (operator, bits) in tests {
             let holds = self.emit.test(pair[0], operator, bits);
-            self.emit.guard(holds, if is_unwrap { "the value is None" } else { WRONG_TYPE });
+            self.emit.guard(holds, WRONG_TYPE);
         }
     }
 

@@ -11,5 +11,5 @@ mod store;
 
 pub use heap::Element;
 pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot};
-pub(crate) use run::{Meter, Run};
+pub(crate) use run::{Meter, Run, WRONG_TYPE};
 pub(crate) use store::Store;

@@ -15,6 +15,9 @@ use crate::lir::{Helper, Lowered};
 /// How many ticks pass between two looks at the fuel and at the request to cancel.
 const TICKS_AT_ONCE: u64 = 1024;
 
+/// The message of every failed cast. It names no type, since passes change which ones the code knows.
+pub(crate) const WRONG_TYPE: &str = "the value is None, or has another type than it is used as";
+
 /// What can stop a run from outside.
 #[derive(Clone, Copy)]
 pub(crate) struct Meter<'a> {
@@ -146,7 +149,10 @@ impl<'a> Run<'a> {
                 Helper::Tuple => {
                     return self.gather(ObjectKind::Tuple, Type::ANY, None, args).map(Pair::from);
                 }
-                Helper::Check(ty) => return self.check(args[0], *ty).map(|()| Pair::default()),
+                Helper::Check(ty) => {
+                    let outcome = self.check(args[0], *ty).map(|()| Pair::default());
+                    return outcome.map_err(|_| Fault::raised(WRONG_TYPE));
+                }
                 Helper::Bind(ty) => {
                     return self.bind(ObjectKind::Function, *ty, args).map(Pair::from);
                 }

@@ -1,0 +1,145 @@
+//! Random well-typed programs.
+
+use std::sync::Arc;
+
+use inlayer_ir::eval::Data;
+use inlayer_ir::ops::DefineError;
+use inlayer_ir::{
+    Attr, Built, Context, Function, Graph, InlineHint, Module, Op, Registry, Type, ValueRef,
+};
+
+use super::body::{Body, Palette};
+use super::choices::Choices;
+use super::{Case, journal};
+
+/// Makes programs with loops, exits, calls, recursion, closures, aliased and mutated lists, ops that
+/// raise, and effects on the host. The same seed or bytes always give the same program.
+#[derive(Clone, Debug)]
+pub struct Generator {
+    registry: Arc<Registry>,
+    ops: Vec<Op>,
+}
+
+impl Generator {
+    /// A generator of programs for `registry`, to which it adds a few ops named `test::`.
+    pub fn new(mut registry: Registry) -> Result<Self, DefineError> {
+        journal::register(&mut registry)?;
+        Ok(Self { registry: Arc::new(registry), ops: Vec::new() })
+    }
+
+    /// Makes programs use `op` often. Its schema may have scalars, strings, `Any`, lists, tuples and
+    /// optionals of those, and no type variables.
+    pub fn with_op(mut self, op: Op) -> Self {
+        self.ops.push(op);
+        self
+    }
+
+    /// The registry of its programs.
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    /// The program of this seed.
+    pub fn from_seed(&self, seed: u64) -> Built<Case> {
+        let mut bytes = vec![0; 4096];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        self.from_bytes(&bytes)
+    }
+
+    /// The program whose every decision these bytes make, for a fuzzer.
+    pub fn from_bytes(&self, bytes: &[u8]) -> Built<Case> {
+        let (mut module, choices) =
+            (Module::new(self.registry.clone()), &mut Choices(bytes.iter()));
+        let mut input = || {
+            vec![
+                Data::Int(choices.below(4) as i64),
+                choices.int().into(),
+                choices.float().into(),
+                (0..1 + choices.below(4)).map(|_| choices.int()).collect::<Vec<_>>().into(),
+            ]
+        };
+        let inputs = vec![input(), input(), input()];
+        let palette = Palette::new(module.context.types(), &self.ops);
+        let functions = declare_functions(&mut module, &palette, choices);
+        for index in 0..functions.len() {
+            let mut builder = module.define(functions[index])?;
+            if index + 1 < functions.len() {
+                builder.set_hint(choices.pick(&[
+                    InlineHint::Auto,
+                    InlineHint::Auto,
+                    InlineHint::Always,
+                    InlineHint::Never,
+                ]));
+                builder.set_internal();
+            }
+            Body::build(&mut builder, &palette, &functions, index, choices)?;
+            builder.finish()?;
+        }
+        for function in functions {
+            module
+                .graphs
+                .get_mut(function.name())
+                .map_or(Ok(()), |graph| add_loop_conditions(graph, &module.context, choices))?;
+        }
+        Ok(Case { module, entry: "main".into(), inputs })
+    }
+}
+
+/// The first parameter of each bounds recursion. The first function is the one that closures bind.
+fn declare_functions(
+    module: &mut Module,
+    palette: &Palette,
+    choices: &mut Choices<'_>,
+) -> Vec<Function> {
+    let mut functions =
+        vec![module.declare("bound", &[Type::INT, palette.ints, Type::INT], &[Type::INT])];
+    for index in 0..choices.below(4) {
+        let [params, results] = [4, 3].map(|most| {
+            (0..choices.below(most)).map(|_| choices.pick(&palette.types)).collect::<Vec<_>>()
+        });
+        functions.push(module.declare(
+            &format!("f{index}"),
+            &[&[Type::INT], &params[..]].concat(),
+            &results,
+        ));
+    }
+    let results = [Type::INT, palette.ints, choices.pick(&palette.data)];
+    functions.push(module.declare(
+        "main",
+        &[Type::INT, Type::INT, Type::FLOAT, palette.ints],
+        &results,
+    ));
+    functions
+}
+
+/// The builder ends loops only by exits. TorchScript ends them by the condition that they carry.
+fn add_loop_conditions(
+    graph: &mut Graph,
+    context: &Context,
+    choices: &mut Choices<'_>,
+) -> Built<()> {
+    let is_counted = |limit: ValueRef<'_>| context.constant(limit) != Some(&Attr::Int(i64::MAX));
+    let loops = graph
+        .body()
+        .all_nodes()
+        .filter(|node| node.op() == Op::LOOP && node.operand(0).is_some_and(is_counted));
+    let bodies = loops
+        .flat_map(|node| node.blocks())
+        .filter(|body| body.exit().is_none() && choices.one_in(3));
+    let conditions = bodies.filter_map(|body| {
+        let computed =
+            body.nodes().filter(|node| !node.has_blocks() && node.op() != Op::UNINITIALIZED);
+        Some((
+            body.id(),
+            computed
+                .flat_map(|node| node.results())
+                .filter(|value| value.ty() == Type::BOOL)
+                .last()?
+                .id(),
+        ))
+    });
+    Ok(conditions
+        .collect::<Vec<_>>()
+        .into_iter()
+        .try_for_each(|(body, condition)| graph.set_operand(body, 0, condition))?)
+}

@@ -1,15 +1,18 @@
 //! inlayer's engines, and the heap that they share. Most users want the `inlayer` crate, which
 //! re-exports this one.
 //!
-//! One lowering turns verified graphs into [`lir`]: words in registers, with every conversion and
+//! One lowering turns verified graphs into `lir`: words in registers, with every conversion and
 //! reference count explicit. The engines trust what it produces, and nothing else.
 
 #![deny(unsafe_code)]
 
+mod engine;
 mod error;
 mod function;
 #[allow(unsafe_code, reason = "the dispatch loop skips the checks that the lowering has made")]
 mod interp;
+#[cfg(feature = "jit")]
+mod jit;
 mod lir;
 mod lower;
 mod program;
@@ -17,8 +20,14 @@ mod program;
 mod runtime;
 mod worker;
 
+/// The version of Cranelift that a [`NativeLowering`] writes for.
+#[cfg(feature = "jit")]
+pub use cranelift_codegen;
+pub use engine::Engine;
 pub use error::{CompileError, RunError};
 pub use function::{Argument, Arguments, DynamicFunction, Parameter, TypedFunction};
-pub use program::{Engine, Program};
+#[cfg(feature = "jit")]
+pub use jit::{Listing, NativeLowering};
+pub use program::Program;
 pub use runtime::Element;
 pub use worker::{Canceller, RunLimits, Worker};

@@ -27,6 +27,9 @@ impl Class {
 pub(crate) struct RegInfo {
     pub(crate) class: Class,
     pub(crate) constant: Option<u64>,
+    /// For the counter of a loop, the limit that it stays below.
+    #[cfg_attr(not(feature = "jit"), allow(dead_code))]
+    pub(crate) counts_to: Option<Reg>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +56,8 @@ pub(crate) enum Kind {
     Prim(Prim),
     /// `condition, then, otherwise -> result`
     Select,
+    /// `operands -> result`. The op has native instructions of its own.
+    Custom(Op),
     /// `arguments -> results`
     Call(u32),
     /// `function, tuple of arguments -> head, bits`. The function is an adapter.
@@ -60,7 +65,7 @@ pub(crate) enum Kind {
     /// `(head, bits) of each argument -> head, bits`
     Helper(u32),
     /// `object -> length`
-    Length,
+    Length(Slot),
     /// `object, index -> word`. Of a [`Slot::Pair`], `word` says which.
     Load { slot: Slot, word: u8, wraps: bool },
     /// `object, index, words`
@@ -104,11 +109,16 @@ pub(crate) struct Function {
     pub(crate) insts: Vec<Inst>,
     pub(crate) regs: Vec<RegInfo>,
     pub(crate) labels: usize,
+    #[cfg_attr(not(feature = "jit"), allow(dead_code))]
     pub(crate) results: Vec<Class>,
     pub(crate) name: Option<Symbol>,
 }
 
 impl Function {
+    pub(crate) fn is_adapter(&self) -> bool {
+        self.name.is_none()
+    }
+
     pub(crate) fn info(&self, reg: Reg) -> RegInfo {
         self.regs[reg.0 as usize]
     }
@@ -151,6 +161,13 @@ pub(crate) enum Helper {
     Bind(Type),
     /// For a function and its arguments, gives the tuple of all arguments and the adapter's index.
     PrepareCall,
+}
+
+impl Helper {
+    /// An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work on.
+    pub(crate) fn may_change_lists(&self) -> bool {
+        matches!(self, Self::Op { reaches_lists: true, .. })
+    }
 }
 
 /// A whole module, lowered.

@@ -3,29 +3,15 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use inlayer_ir::eval::{Evaluation, FromDatum};
+use inlayer_ir::eval::{Evaluation, Fault, FromDatum};
 use inlayer_ir::{Module, NameError, OpDef, Symbol, Types, most_similar};
 use rustc_hash::FxHashMap;
 
-use crate::interp::{Bytecode, Stacks};
+use crate::engine::{Code, Engine, Stacks};
 use crate::lir::Lowered;
 use crate::lower::{Entry, lower};
 use crate::runtime::{Pair, Ref, Run};
 use crate::{Arguments, CompileError, DynamicFunction, TypedFunction};
-
-/// What runs a program. Both give the same results, errors and effects.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// Register bytecode: quick to start, and it runs anywhere.
-    #[default]
-    Interpreter,
-}
-
-impl Engine {
-    /// Every engine of this build.
-    pub const ALL: &[Self] = &[Self::Interpreter];
-}
 
 /// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed, and
 /// its code lives until the last clone of it, and the last function from it, is dropped.
@@ -35,28 +21,32 @@ pub struct Program(Arc<Compiled>);
 struct Compiled {
     lowered: Lowered,
     entries: FxHashMap<Symbol, Entry>,
-    plain: Bytecode,
+    engine: Engine,
+    plain: Code,
     /// The same with a check for fuel and cancellation, made when a worker first needs it.
-    metered: OnceLock<Bytecode>,
+    metered: OnceLock<Option<Code>>,
 }
 
 impl Program {
     /// Verifies `module`, and compiles its entries and all that they reach. This fails, naming the
     /// place, if any node of those cannot run.
     pub fn new(module: &Module, engine: Engine) -> Result<Self, CompileError> {
-        let Engine::Interpreter = engine;
         module.verify()?;
         let mut module = Cow::Borrowed(module);
-        let needs_expanding =
-            |def: &OpDef| matches!(def.evaluation(), None | Some(Evaluation::Native(_)));
+        let needs_expanding = |def: &OpDef| {
+            matches!(def.evaluation(), None | Some(Evaluation::Native(_)))
+                && engine.own_lowering(def).is_none()
+        };
         if module.has_expansions(needs_expanding) {
             module.to_mut().expand_ops(needs_expanding)?;
             module.verify()?;
         }
-        let (lowered, entries) = lower(&module)?;
+        let (mut lowered, entries) = lower(&module, engine)?;
+        engine.prepare(&mut lowered);
         let entries = entries.into_iter().map(|entry| (entry.name, entry)).collect();
         Ok(Self(Arc::new(Compiled {
-            plain: Bytecode::new(&lowered, false),
+            engine,
+            plain: engine.compile(&lowered, false)?,
             metered: OnceLock::new(),
             lowered,
             entries,
@@ -101,6 +91,12 @@ impl Program {
         self.0.lowered.context.types()
     }
 
+    /// The Cranelift IR or the machine code of every function.
+    #[cfg(feature = "jit")]
+    pub fn listing(&self, listing: crate::Listing) -> Result<String, CompileError> {
+        crate::jit::listing(&self.0.lowered, listing)
+    }
+
     fn entry(&self, name: &str) -> Result<&Entry, NameError> {
         let context = &self.0.lowered.context;
         context.find_symbol(name).and_then(|symbol| self.0.entries.get(&symbol)).ok_or_else(|| {
@@ -121,12 +117,14 @@ impl Program {
         adapter: u32,
         args: Ref,
     ) -> Option<Pair> {
+        let Compiled { lowered, engine, plain, metered, .. } = &*self.0;
+        // What compiled without a meter can fail with one only for want of memory.
         let code = if run.is_metered() {
-            self.0.metered.get_or_init(|| Bytecode::new(&self.0.lowered, true))
+            metered.get_or_init(|| engine.compile(lowered, true).ok()).as_ref()
         } else {
-            &self.0.plain
+            Some(plain)
         };
-        code.execute(run, stacks, adapter, args)
+        code.ok_or_else(|| run.stop(Fault::Memory)).ok()?.execute(run, stacks, adapter, args)
     }
 }
 

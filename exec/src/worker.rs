@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use inlayer_ir::eval::{Datum, FromDatum, Outcome};
 use smallvec::SmallVec;
 
-use crate::interp::Stacks;
+use crate::engine::Stacks;
 use crate::runtime::{Meter, Run, Store};
 use crate::{Program, RunError};
 
@@ -109,7 +109,7 @@ impl Worker {
             .and_then(|result| R::from_datum(result, &mut run))
             .map_err(|fault| run.error(fault));
         (self.fuel_left, self.swept_bytes) = run.finish();
-        self.stacks.trim();
+
         outcome
     }
 }

@@ -26,6 +26,10 @@ pub(super) struct RunArgs {
     /// What runs it
     #[arg(long, value_enum, default_value_t = EngineArg::Interp)]
     pub(super) engine: EngineArg,
+    /// Print the JIT's code instead of running it
+    #[cfg(feature = "jit")]
+    #[arg(long, value_enum, conflicts_with = "engine")]
+    emit: Option<ListingArg>,
     /// Stop after this many loop iterations and calls
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub(super) fuel: Option<u64>,
@@ -41,12 +45,26 @@ pub(super) struct RunArgs {
 pub(super) enum EngineArg {
     /// The bytecode interpreter
     Interp,
+    /// Native code
+    #[cfg(feature = "jit")]
+    Jit,
+}
+
+#[cfg(feature = "jit")]
+#[derive(Clone, Copy, ValueEnum)]
+enum ListingArg {
+    /// Cranelift's IR
+    Clif,
+    /// Machine instructions
+    Asm,
 }
 
 impl From<EngineArg> for Engine {
     fn from(engine: EngineArg) -> Self {
         match engine {
             EngineArg::Interp => Self::Interpreter,
+            #[cfg(feature = "jit")]
+            EngineArg::Jit => Self::Jit,
         }
     }
 }
@@ -61,6 +79,14 @@ impl Tool {
         let name = args.entry.clone().or(first).unwrap_or_default();
         module.set_entries(&[&name])?;
         super::transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
+
+        #[cfg(feature = "jit")]
+        if let Some(listing) = args.emit {
+            use inlayer_exec::Listing::{CraneliftIr, MachineCode};
+            let listing = if let ListingArg::Clif = listing { CraneliftIr } else { MachineCode };
+            let text = Program::new(&module, Engine::Jit)?.listing(listing)?;
+            return files::write(None, |out| out.write_all(text.as_bytes()));
+        }
 
         let program =
             stats.time("compile_seconds", || Program::new(&module, args.engine.into()))?;

@@ -275,7 +275,8 @@ impl Assembler<'_> {
                 list: self.list(&[&uses[1..], defs]),
             },
             Kind::Helper(helper) => Instruction::Helper { helper, list: self.list(&[uses, defs]) },
-            Kind::Length => Instruction::Length { to: self.place(defs[0]), object: operand(0) },
+            Kind::Custom(_) => unreachable!("only the JIT asks for these"),
+            Kind::Length(_) => Instruction::Length { to: self.place(defs[0]), object: operand(0) },
             Kind::Load { slot: Slot::Scalar(Scalar::Bool), wraps, .. } => {
                 Instruction::LoadByte(wraps, three(defs[0]))
             }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::bytecode::{Bytecode, Instruction, Routine, Three, with_opcodes};
 use crate::runtime::{Pair, Ref, Run};
 
-/// The stacks of a worker, which it keeps between runs.
+/// The frames of the calls in progress.
 #[derive(Default)]
 pub(crate) struct Stacks {
     words: Vec<u64>,

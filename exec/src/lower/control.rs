@@ -153,6 +153,7 @@ impl<'m> Lowering<'m> {
         );
         self.define(values, body.params().skip(1), &params);
         if let Some((iteration, counter)) = body.param(0).zip(counter) {
+            self.emit.set_counter(counter, controls[0]);
             values.set(
                 iteration,
                 &self.convert(&[counter], Type::INT, self.types.plain(iteration.ty())),

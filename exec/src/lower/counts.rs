@@ -47,7 +47,7 @@ fn holdings(function: &Function, keeps_elements: bool) -> Vec<Holding> {
             holdings[def.0 as usize] = match inst.kind {
                 _ if index == 0 => Holding::Borrowed(None),
                 // An adapter's tuple never changes.
-                Kind::Load { .. } if keeps_elements || function.name.is_none() => {
+                Kind::Load { .. } if keeps_elements || function.is_adapter() => {
                     Holding::Borrowed(owner(&holdings, inst.uses[0]))
                 }
                 _ => Holding::Owned,

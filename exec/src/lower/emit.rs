@@ -39,13 +39,17 @@ impl Emitter {
     pub(super) fn constant(&mut self, bits: u64, class: Class) -> Reg {
         let regs = &mut self.function.regs;
         *self.constants.entry((bits, class)).or_insert_with(|| {
-            regs.push(RegInfo { class, constant: Some(bits) });
+            regs.push(RegInfo { class, constant: Some(bits), counts_to: None });
             Reg(regs.len() as u32 - 1)
         })
     }
 
     pub(super) fn word(&mut self, bits: u64) -> Reg {
         self.constant(bits, Class::WORD)
+    }
+
+    pub(super) fn set_counter(&mut self, counter: Reg, limit: Reg) {
+        self.function.regs[counter.0 as usize].counts_to = Some(limit);
     }
 
     pub(super) fn constant_of(&self, reg: Reg) -> Option<u64> {
@@ -74,7 +78,11 @@ impl Emitter {
 
     pub(super) fn inst(&mut self, kind: Kind, uses: &[Reg], results: &[Class]) -> Regs {
         let first = self.function.regs.len() as u32;
-        self.function.regs.extend(results.iter().map(|&class| RegInfo { class, constant: None }));
+        self.function.regs.extend(results.iter().map(|&class| RegInfo {
+            class,
+            constant: None,
+            counts_to: None,
+        }));
         let defs: Regs = (first..first + results.len() as u32).map(Reg).collect();
         if self.is_reachable {
             kind.targets().for_each(|target| self.is_targeted[target.0 as usize] = true);

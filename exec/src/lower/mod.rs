@@ -12,9 +12,9 @@ use inlayer_ir::eval::Operator;
 use inlayer_ir::{Graph, Linkage, Module, NodeRef, Symbol, Type, Types, ValueRef};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::CompileError;
 use crate::lir::{Class, Function, Helper, Kind, Lowered, Reg, Regs};
-use crate::runtime::Constants;
+use crate::runtime::{Constants, Slot};
+use crate::{CompileError, Engine};
 use emit::Emitter;
 use layout::{Layout, Layouts};
 
@@ -38,6 +38,7 @@ enum Unit {
 
 struct Lowering<'m> {
     module: &'m Module,
+    engine: Engine,
     types: &'m Types,
     layouts: Layouts,
     emit: Emitter,
@@ -49,10 +50,14 @@ struct Lowering<'m> {
 }
 
 /// Lowers the entries of a verified module, and all that they reach.
-pub(crate) fn lower(module: &Module) -> Result<(Lowered, Vec<Entry>), CompileError> {
+pub(crate) fn lower(
+    module: &Module,
+    engine: Engine,
+) -> Result<(Lowered, Vec<Entry>), CompileError> {
     let (layouts, emit, units, helpers, constants, strings, function_values) = Default::default();
     let mut lowering = Lowering {
         module,
+        engine,
         types: module.context.types(),
         layouts,
         emit,
@@ -82,10 +87,7 @@ pub(crate) fn lower(module: &Module) -> Result<(Lowered, Vec<Entry>), CompileErr
     }
     let Lowering { helpers, emit, constants, .. } = lowering;
     let helpers: Vec<Helper> = helpers.into_iter().collect();
-    // An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work on.
-    counts::insert(&mut functions, |helper| {
-        matches!(helpers[helper as usize], Helper::Op { reaches_lists: true, .. })
-    });
+    counts::insert(&mut functions, |helper| helpers[helper as usize].may_change_lists());
     Ok((
         Lowered {
             context: module.context.clone(),
@@ -152,7 +154,7 @@ impl<'m> Lowering<'m> {
     fn adapter(&mut self, graph: &Graph) -> Function {
         let (params, results) = self.signature(graph);
         let tuple = self.emit.begin(None, &[Class::Ref])[0];
-        let length = self.emit.inst(Kind::Length, &[tuple], &[Class::WORD])[0];
+        let length = self.emit.inst(Kind::Length(Slot::Pair), &[tuple], &[Class::WORD])[0];
         let has_all = self.emit.test(length, Operator::Eq, params.len() as u64);
         self.emit.guard(has_all, "the function takes another number of arguments");
         let mut args = Regs::new();

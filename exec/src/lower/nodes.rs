@@ -100,6 +100,13 @@ impl<'m> Lowering<'m> {
                 };
                 self.separate(&words, &declared)
             }
+            _ if let Some((params, result)) = self.engine.own_lowering(def) => {
+                let args = self.read_all(values, node.operands(), &params)?;
+                vec![(
+                    self.emit.inst(Kind::Custom(node.op()), &args, &[Class::Scalar(result)]),
+                    result.ty(),
+                )]
+            }
             (_, None) => return Err(self.cannot_run(node, "nothing says how to evaluate it")),
             (_, Some(evaluation)) => {
                 let operands = node
@@ -323,7 +330,8 @@ impl<'m> Lowering<'m> {
             (Builtin::Length, [(words, ty)])
                 if Slot::of(*ty) == Slot::Object && ty.kind() != TypeKind::Tuple =>
             {
-                vec![(self.emit.inst(Kind::Length, words, &[Class::WORD]), Type::INT)]
+                let slot = Slot::of(types.args(*ty).first().copied().unwrap_or(Type::BOOL));
+                vec![(self.emit.inst(Kind::Length(slot), words, &[Class::WORD]), Type::INT)]
             }
             (Builtin::Get { wraps }, [(object, ty), (index, Type::INT)]) => {
                 let element =

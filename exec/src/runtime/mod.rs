@@ -10,6 +10,8 @@ mod run;
 mod store;
 
 pub use heap::Element;
+#[cfg(feature = "jit")]
+pub(crate) use object::Object;
 pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot};
 pub(crate) use run::{Meter, Run, WRONG_TYPE};
 pub(crate) use store::Store;

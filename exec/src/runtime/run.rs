@@ -25,15 +25,16 @@ pub(crate) struct Meter<'a> {
     pub(crate) cancel: Option<&'a AtomicBool>,
 }
 
-/// Native code reads the first three fields.
-#[repr(C)]
 pub(crate) struct Run<'a> {
     /// The ticks that may pass before `refuel` must be called.
     pub(crate) ticks: u64,
     /// How many more calls may nest.
     pub(crate) depth: u64,
-    /// The lowest address that the native stack may reach.
+    /// Native code asks before its stack passes the limit, and is refused below the floor.
+    #[cfg(feature = "jit")]
     pub(crate) stack_limit: usize,
+    #[cfg(feature = "jit")]
+    pub(crate) stack_floor: usize,
     pub(crate) store: &'a mut Store,
     pub(super) lowered: &'a Lowered,
     pub(super) state: Option<&'a mut dyn Any>,
@@ -57,7 +58,10 @@ impl<'a> Run<'a> {
         Self {
             ticks: 0,
             depth: depth as u64,
+            #[cfg(feature = "jit")]
             stack_limit: 0,
+            #[cfg(feature = "jit")]
+            stack_floor: 0,
             store,
             lowered,
             state,
@@ -75,6 +79,7 @@ impl<'a> Run<'a> {
     /// Takes the next ticks, one of which is spent at once.
     #[cold]
     pub(crate) fn refuel(&mut self) -> Outcome<()> {
+        self.ticks = 0;
         if self.meter.cancel.is_some_and(|cancel| cancel.swap(false, Ordering::Relaxed)) {
             return Err(Fault::Cancelled);
         }

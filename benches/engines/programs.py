@@ -18,7 +18,9 @@ def mandelbrot(size: int, limit: int) -> int:
     steps = 0
     for row in range(size):
         for column in range(size):
-            steps += escape_time(-2.0 + 2.5 * column / size, -1.25 + 2.5 * row / size, limit)
+            steps += escape_time(
+                -2.0 + 2.5 * column / size, -1.25 + 2.5 * row / size, limit
+            )
     return steps
 
 
@@ -82,7 +84,11 @@ def times_matrix(vector: list[float], transposed: bool) -> list[float]:
     for i in range(len(vector)):
         entry = 0.0
         for j in range(len(vector)):
-            entry += 1.0 / ((i + j) * (i + j + 1) // 2 + (j if transposed else i) + 1) * vector[j]
+            entry += (
+                1.0
+                / ((i + j) * (i + j + 1) // 2 + (j if transposed else i) + 1)
+                * vector[j]
+            )
         product.append(entry)
     return product
 
@@ -115,7 +121,9 @@ def normalized(v: Vector) -> Vector:
 def distance(p: Vector) -> float:
     ball = math.sqrt(square(along(p, (-0.5, 0.0, 3.0), -1.0))) - 0.8
     x, y, z = along(p, (0.7, -0.2, 3.0), -1.0)
-    cube = math.sqrt(square((max(abs(x) - 0.5, 0.0), max(abs(y) - 0.5, 0.0), max(abs(z) - 0.5, 0.0))))
+    cube = math.sqrt(
+        square((max(abs(x) - 0.5, 0.0), max(abs(y) - 0.5, 0.0), max(abs(z) - 0.5, 0.0)))
+    )
     mix = min(max(0.5 + 0.5 * (cube - ball) / 0.3, 0.0), 1.0)
     return min(cube + (ball - cube) * mix - 0.3 * mix * (1.0 - mix), p[1] + 1.0)
 
@@ -142,7 +150,13 @@ def brightness(u: float, v: float) -> float:
     if hit is None:
         return 0.0
     sun = normalized((0.5, 0.8, -0.6))
-    up = normalized((rise(hit, (1e-3, 0.0, 0.0)), rise(hit, (0.0, 1e-3, 0.0)), rise(hit, (0.0, 0.0, 1e-3))))
+    up = normalized(
+        (
+            rise(hit, (1e-3, 0.0, 0.0)),
+            rise(hit, (0.0, 1e-3, 0.0)),
+            rise(hit, (0.0, 0.0, 1e-3)),
+        )
+    )
     if cast(along(hit, up, 0.01), sun) is not None:
         return 0.1
     return min(max(up[0] * sun[0] + up[1] * sun[1] + up[2] * sun[2], 0.1), 1.0)
@@ -232,12 +246,12 @@ def matrix_product(size: int) -> float:
 def edit_distance(length: int) -> int:
     a = [number % 4 for number in random_numbers(length, 1)]
     b = [number % 4 for number in random_numbers(length, 2)]
-    above = [j for j in range(length + 1)]  # noqa: C416, as TorchScript has no list(range)
+    above = [j for j in range(length + 1)]
     for i in range(length):
         row = [i + 1]
         for j in range(length):
             change = above[j] + (0 if a[i] == b[j] else 1)
-            row.append(min(change, min(above[j + 1], row[j]) + 1))  # noqa: PLW3301
+            row.append(min(change, min(above[j + 1], row[j]) + 1))
         above = row
     return above[length]
 
@@ -260,3 +274,22 @@ def wave_integral(steps: int) -> float:
         x = 10.0 * step / steps
         area += math.sin(x * x) * math.exp(-x / 4.0)
     return area / steps
+
+
+def everything(n: int) -> None:
+    """Reaches every program, so that one export has them all."""
+    print(
+        mandelbrot(2, 2),
+        nbody(2, 0.1),
+        spectral_norm(2),
+        ray_marcher(2),
+        collatz(1, 2),
+        sieve(2),
+    )
+    print(
+        quicksort(2, 2),
+        matrix_product(2),
+        edit_distance(2),
+        coprime_pairs(2),
+        wave_integral(2),
+    )

@@ -9,18 +9,28 @@ mod pipelines;
 #[path = "../support/round_trip.rs"]
 mod round_trip;
 
+mod arithmetic;
+mod behaviour;
 mod bookkeeping;
 mod cli;
 mod depth;
 mod editing;
 mod generated;
+mod growth;
 mod inlining;
+#[cfg(feature = "jit")]
+mod jit;
+mod limits;
+mod locations;
+mod optimizer;
 mod order;
 mod snapshots;
 mod text;
 mod types;
 
-use inlayer::ir::Module;
+use inlayer::exec::DynamicFunction;
+use inlayer::passes::Catalog;
+use inlayer::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn parse(text: &str) -> Module {
@@ -32,6 +42,18 @@ fn parse_main(text: &str) -> Module {
     let mut module = parse(text);
     module.set_entries(&["main"]).unwrap();
     module
+}
+
+fn after(passes: &str, mut module: Module) -> Module {
+    Catalog::default().pipeline(passes).unwrap().verify_each(true).run(&mut module).unwrap();
+    module
+}
+
+/// The module's `main` in each engine.
+fn compile(module: &Module) -> impl Iterator<Item = DynamicFunction> {
+    Engine::ALL
+        .iter()
+        .map(|&engine| Program::new(module, engine).unwrap().dynamic_function("main").unwrap())
 }
 
 /// Functions `f0` to `main` of one int, where `%f` in each `body` is the function before.

@@ -8,6 +8,8 @@ pub use inlayer_torch as torch;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod dot;
+pub mod reduce;
 #[cfg(feature = "testing")]
 pub mod testing;
 

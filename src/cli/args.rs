@@ -2,17 +2,23 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 use inlayer_ir::Limits;
+use inlayer_passes::Catalog;
 
+use super::dot::DotArgs;
+use super::reduce::ReduceArgs;
 use super::run::RunArgs;
 
-/// A JIT middle-end: checks, inlines, optimises and runs SSA graphs, such as those that PyTorch prints.
+/// Checks, inlines, optimises and runs SSA graphs, such as those that PyTorch prints
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = "Exit status: 0 success, 1 bad input or a limit exceeded, 2 wrong usage, 3 the program raised."
-)]
+#[command(after_help = "Examples:
+  inlayer check model.ir
+  inlayer opt model.ir -O -o fast.ir
+  inlayer run sort.ir -O '[3, 1, 2]'
+  inlayer help reduce
+
+Exit status: 0 success, 1 bad input or a limit exceeded, 2 wrong usage, 3 the program raised.")]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -23,21 +29,62 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Parse and verify modules
+    #[command(after_help = "Examples:
+  inlayer check model.ir other.ir")]
     Check {
         /// IR files, or - for standard input
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
     /// Run passes over a module, and print it
-    #[command(
-        after_long_help = "Example:\n  inlayer opt model.ir --entry Net.forward -p inline-all -o flat.ir"
-    )]
+    #[command(after_help = "Examples:
+  inlayer opt model.ir -O --remarks
+  inlayer opt model.ir --entry Net.forward -p inline-all,default -o flat.ir")]
     Opt(OptArgs),
     /// Run a graph, and print its result as JSON
-    #[command(
-        after_long_help = "Example:\n  inlayer run sort.ir -O --entry sort -- '[3, 1, 2]' false"
-    )]
+    #[command(after_help = "Examples:
+  inlayer run sort.ir -O --entry sort -- '[3, 1, 2]' false")]
     Run(RunArgs),
+    /// Draw a graph, or the call graph, for Graphviz
+    #[command(after_help = "Examples:
+  inlayer dot model.ir -O | dot -Tsvg -o graph.svg
+  inlayer dot model.ir -O --calls --entry Net.forward | dot -Tpng -o calls.png")]
+    Dot(DotArgs),
+    /// Shrink a module for as long as a command finds it interesting
+    #[command(after_help = "Examples:
+  inlayer reduce big.ir -o small.ir -- ./is_miscompiled.sh
+  inlayer reduce big.ir --keep-if failure --matching 'invalid after' -- inlayer opt {} -O --verify-each
+  inlayer reduce big.ir --keep-if timeout --timeout 2 -- inlayer opt {} -O")]
+    Reduce(ReduceArgs),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Examples:
+  inlayer completions bash > ~/.local/share/bash-completion/completions/inlayer")]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The command line of a program with this name and these passes.
+pub(super) fn describe(name: &'static str, catalog: &Catalog) -> clap::Command {
+    const OWN_NAME: &str = env!("CARGO_PKG_NAME");
+    let version = match name {
+        OWN_NAME => env!("CARGO_PKG_VERSION"),
+        _ => concat!("(", env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"), ")"),
+    };
+    let rename_examples = |command: clap::Command| {
+        let examples =
+            command.get_after_help().map(|text| text.to_string().replace(OWN_NAME, name));
+        command.after_help(examples.unwrap_or_default())
+    };
+    let passes: String =
+        catalog.summaries().map(|(name, summary)| format!("\n  {name:11} {summary}")).collect();
+    let list_passes = |arg: Arg| match arg.get_id().as_str() {
+        "passes" => arg.help(format!("The passes to run, in order:{passes}")),
+        _ => arg,
+    };
+    rename_examples(Cli::command().name(name).version(version))
+        .mut_subcommands(|command| rename_examples(command).mut_args(list_passes))
 }
 
 #[derive(Args)]

@@ -1,20 +1,10 @@
-//! Reading input and writing output.
+//! Writing output.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-
-/// The name that messages give `path`.
-pub(super) fn display_name(path: &Path) -> String {
-    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
-}
-
-pub(super) fn read(path: &Path) -> Result<String> {
-    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
-    text.with_context(|| format!("cannot read {}", display_name(path)))
-}
 
 /// Writes to `path`, or to standard output.
 pub(super) fn write(

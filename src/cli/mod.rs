@@ -1,38 +1,46 @@
 //! The command line, as a function, so that a dialect gets the same tools for its own ops.
 
 mod args;
+mod dot;
 mod files;
+mod input;
 mod json;
+mod judge;
+mod reduce;
 mod run;
 mod stats;
+mod terminal;
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use inlayer_exec::RunError;
 use inlayer_ir::{Limits, Module, Parser, Registry};
-use inlayer_passes::{Catalog, PassError, Pipeline};
+use inlayer_passes::{Catalog, PassError, PassReport, Pipeline};
 
 use args::{Cli, Command, OptArgs, PipelineArgs};
 use stats::Stats;
 
 /// Runs the command that the process's arguments give, with these ops and passes.
+///
+/// A program gets `check`, `opt`, `run`, `dot`, `reduce` and `completions` for its own dialect, and
+/// the help uses its own name:
+///
+/// ```no_run
+/// fn main() -> Result<std::process::ExitCode, Box<dyn std::error::Error>> {
+///     let mut registry = inlayer::ir::Registry::new();
+///     registry.define_function("my::cube", inlayer::ir::Effects::PURE, |x: f64| x * x * x)?;
+///     Ok(inlayer::cli::main(registry, inlayer::passes::Catalog::default()))
+/// }
+/// ```
 pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
-    let passes: String =
-        catalog.summaries().map(|(name, summary)| format!("\n  {name:12}{summary}")).collect();
-    let list_passes = |arg: clap::Arg| {
-        if arg.get_id() == "passes" {
-            arg.help(format!("The passes to run, in order:{passes}"))
-        } else {
-            arg
-        }
-    };
-    let matches =
-        Cli::command().mut_subcommands(|command| command.mut_args(list_passes)).get_matches();
+    let name = program_name();
+    let mut description = args::describe(name, &catalog);
+    let matches = description.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let tool = Tool { registry: Arc::new(registry), catalog, limits: Limits::from(&cli.limits) };
     ExitCode::from(match &cli.command {
@@ -43,7 +51,20 @@ pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
             .unwrap_or(0),
         Command::Opt(args) => status(tool.opt(args)),
         Command::Run(args) => status(tool.run(args)),
+        Command::Dot(args) => status(tool.dot(args)),
+        Command::Reduce(args) => status(tool.reduce(args)),
+        Command::Completions { shell } => {
+            // The generator would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut description, name, &mut script);
+            status(files::write(None, |out| out.write_all(&script)))
+        }
     })
+}
+
+fn program_name() -> &'static str {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_stem().map_or(env!("CARGO_PKG_NAME"), |stem| stem.display().to_string().leak())
 }
 
 /// Reports a failure, and gives the exit status.
@@ -55,8 +76,7 @@ fn status(outcome: Result<()>) -> u8 {
     {
         return 0;
     }
-    // If standard error is closed too, the status is all that is left.
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    terminal::report(&error);
     match (error.downcast_ref::<PassError>(), error.downcast_ref::<RunError>()) {
         (Some(PassError::Unknown { .. }), _) => 2,
         (_, Some(error)) if !error.fault.is_limit() => 3,
@@ -72,10 +92,13 @@ struct Tool {
 
 impl Tool {
     fn load(&self, path: &Path, stats: &mut Stats) -> Result<Module> {
-        let (text, name) = (files::read(path)?, files::display_name(path));
+        let (text, name) = (input::read(path)?, input::display_name(path));
         let parser = Parser::new(self.registry.clone()).file(&name).limits(self.limits);
-        let unverified = stats.time("parse_seconds", || parser.read(&text))?;
-        Ok(stats.time("verify_seconds", || unverified.verify())?)
+        terminal::with_progress(&format!("reading {name}"), |_| {
+            let unverified = stats.time("parse_seconds", || parser.read(&text))?;
+            stats.time("verify_seconds", || unverified.verify())
+        })
+        .map_err(|error| input::explain(*error, &text))
     }
 
     fn pipeline(&self, args: &PipelineArgs) -> Result<Pipeline> {
@@ -96,9 +119,7 @@ impl Tool {
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?;
         let mut module = self.load(&args.file, &mut stats)?;
-        if !args.entries.is_empty() {
-            module.set_entries(&args.entries)?;
-        }
+        keep_entries(&mut module, &args.entries)?;
         transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
         let printed = stats.time("print_seconds", || {
             files::write(args.output.as_deref(), |out| module.write_text(out))
@@ -108,24 +129,44 @@ impl Tool {
     }
 }
 
+/// Makes `names` the only entries, unless there are none.
+fn keep_entries(module: &mut Module, names: &[String]) -> Result<()> {
+    if !names.is_empty() {
+        module.set_entries(names)?;
+    }
+    Ok(())
+}
+
 /// Runs the passes, and drops the graphs that the entries no longer reach.
 fn transform(
     module: &mut Module,
     pipeline: &Pipeline,
     args: &PipelineArgs,
     stats: &mut Stats,
-) -> Result<()> {
-    let reports = pipeline.run_observed(module, |report, module| {
-        // These are asides, which a closed standard error need not fail.
-        let mut log = io::stderr().lock();
-        let _ = report.remarks.iter().try_for_each(|remark| writeln!(log, "remark: {remark}"));
-        if (args.print_after_change && report.changed)
-            || args.print_after.iter().any(|name| *name == report.name || name == "all")
-        {
-            let _ = writeln!(log, "# after {}", report.name).and_then(|()| module.write_text(log));
-        }
+) -> Result<Vec<PassReport>> {
+    let reports = terminal::with_progress("running passes", |progress| {
+        pipeline.run_observed(module, |report, module| {
+            let PassReport { name, nodes_after, .. } = report;
+            progress.set_message(format!("running passes: {nodes_after} nodes after {name}"));
+            // These are asides, which a closed standard error need not fail.
+            let _ = progress.suspend(|| log_pass(report, module, args));
+        })
     })?;
     module.drop_unreachable();
     stats.record_passes(&reports, module);
+    Ok(reports)
+}
+
+fn log_pass(report: &PassReport, module: &Module, args: &PipelineArgs) -> io::Result<()> {
+    let mut log = io::stderr().lock();
+    if args.remarks {
+        report.remarks.iter().try_for_each(|remark| writeln!(log, "remark: {remark}"))?;
+    }
+    if (args.print_after_change && report.changed)
+        || args.print_after.iter().any(|name| *name == report.name || name == "all")
+    {
+        writeln!(log, "# after {}", report.name)?;
+        module.write_text(log)?;
+    }
     Ok(())
 }

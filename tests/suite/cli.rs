@@ -125,3 +125,48 @@ fn a_closed_pipe_ends_quietly() {
     let done = child.wait_with_output().unwrap();
     assert!(done.status.success() && done.stderr.is_empty());
 }
+
+#[test]
+fn what_is_no_ir_text_is_named_with_the_way_out() {
+    let cases: [(&[u8], &str); 6] = [
+        (b"PK\x03\x04\0\0model/data.pkl", "export.py MODEL.pt"),
+        (b"\x80\x02\x8a\nl\xfc", "export.py MODEL.pt"),
+        (b"\"\"\"A model.\"\"\"\nimport torch\n", "export.py FILE.py:FUNCTION"),
+        (b"graph():\n  return () # \xc3\xa9\xe9\n", ":2:16: the byte 0xe9 is not valid UTF-8"),
+        (b"\xff\xfeg\0r\0", ":1:1: the text is UTF-16"),
+        (b"graph(%count : int):\n  return (%cuont)", "did you mean `%count`?"),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (bytes, message) in cases {
+        std::fs::write(&file, bytes).unwrap();
+        let (status, _, error) = run(&["check", file.path().to_str().unwrap()], "");
+        assert!(status == 1 && error.starts_with("error: ") && error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn colour_needs_a_terminal_or_a_request() {
+    let is_coloured = |variables: &[(&str, &str)]| {
+        let mut check = command(&["check", "absent.ir"]);
+        check.env_clear().envs(variables.iter().copied()).output().unwrap().stderr.contains(&0x1b)
+    };
+    assert!(!is_coloured(&[]) && is_coloured(&[("CLICOLOR_FORCE", "1")]));
+    assert!(!is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+}
+
+#[cfg(unix)]
+#[test]
+fn help_and_completions_use_the_name_of_the_program() {
+    use std::os::unix::process::CommandExt;
+
+    let printed = |args: &[&str]| {
+        String::from_utf8(command(args).arg0("/bin/mine").output().unwrap().stdout).unwrap()
+    };
+    for name in ["check", "opt", "run", "dot", "reduce", "completions"] {
+        let help = printed(&[name, "--help"]);
+        assert!(help.contains(&format!("Examples:\n  mine {name} ")), "{help}");
+        assert!(!help.contains("inlayer") && printed(&["--help"]).contains(name), "{help}");
+    }
+    let script = printed(&["completions", "fish"]);
+    assert!(script.contains("complete -c mine") && script.contains("verify-each"));
+}

@@ -12,12 +12,15 @@ mod round_trip;
 mod bookkeeping;
 mod cli;
 mod depth;
+mod dot;
 mod editing;
 mod generated;
 mod inlining;
 mod order;
+mod reduce;
 mod snapshots;
 mod text;
+mod torch;
 mod types;
 
 use inlayer::ir::Module;

@@ -34,7 +34,14 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     }
 
     let extends = WRITES.storing(Operands::at(1)).reading(Operands::ALL);
-    let natives: [(&str, Effects, NativeFn); 15] = [
+    let natives: [(&str, Effects, NativeFn); 18] = [
+        ("aten::Size(int[] sizes) -> int[]", READS.aliasing(Operands::ALL), |call| call.datum(0)),
+        ("aten::sort.any(t[] self, bool reverse) -> ()", READS.writing(Operands::at(0)), sort),
+        (
+            "aten::sorted.any(t[] self) -> t[]",
+            READS.aliasing(Operands::ALL).with(Traits::FRESH),
+            sorted,
+        ),
         ("aten::add.t(t[] a, t[] b) -> t[]", COPIES, list::concat),
         ("aten::list.t(t[] l) -> t[]", COPIES, list::concat),
         ("aten::copy.t(t[] self) -> t[]", COPIES, list::concat),
@@ -89,6 +96,16 @@ fn take_indexed(call: &mut Invocation<'_>) -> Outcome<Datum> {
     list::take(call, position)
 }
 
+fn sort(call: &mut Invocation<'_>) -> Outcome<Datum> {
+    let ((list, _), is_descending) = (call.sequence(0)?, call.arg(1)?);
+    list::sort(call.heap, list, is_descending)
+}
+
+fn sorted(call: &mut Invocation<'_>) -> Outcome<Datum> {
+    let copy = list::concat(call)?;
+    list::sort(call.heap, copy.object()?, false).map(|_| copy)
+}
+
 /// The ops that have an overload for each type of element. `T` in a schema is that type.
 fn register_for_element(registry: &mut Registry, ty: &str) -> Defined {
     let raises = READS.with(Traits::RAISES);
@@ -116,14 +133,8 @@ fn register_for_element(registry: &mut Registry, ty: &str) -> Defined {
             }
             Ok(Datum::Int(count))
         }),
-        ("aten::sort.T(T[] self, bool reverse) -> ()", "", WRITES, |call| {
-            let ((list, _), is_descending) = (call.sequence(0)?, call.arg(1)?);
-            list::sort(call.heap, list, is_descending)
-        }),
-        ("aten::sorted.T(T[] input) -> T[]", "", COPIES, |call| {
-            let copy = list::concat(call)?;
-            list::sort(call.heap, copy.object()?, false).map(|_| copy)
-        }),
+        ("aten::sort.T(T[] self, bool reverse) -> ()", "", WRITES, sort),
+        ("aten::sorted.T(T[] input) -> T[]", "", COPIES, sorted),
         ("aten::any.T(T[] self) -> bool", "", READS, |call| {
             Ok(Datum::Bool(truths(call)?.contains(&true)))
         }),

@@ -9,6 +9,7 @@ use crate::Defined;
 const INT: Scalar = Scalar::Int;
 const FLOAT: Scalar = Scalar::Float;
 const RAISES: Effects = Effects::PURE.with(Traits::RAISES);
+const ZERO_TO_NEGATIVE: &str = "0.0 cannot be raised to a negative power";
 
 fn a(scalar: Scalar) -> Formula {
     Formula::Operand(0, scalar)
@@ -80,10 +81,10 @@ fn binary(
 fn unary(registry: &mut Registry, name: &str, formula: impl Fn(Formula) -> Formula) -> Defined {
     define(registry, &format!("{name}.int"), &[INT], formula(a(INT)))?;
     define(registry, &format!("{name}.float"), &[FLOAT], formula(a(FLOAT)))?;
-    // For a `Scalar`, PyTorch keeps the result of a function of floats in single precision.
-    let is_single = formula(a(INT)).result() == FLOAT;
-    let dynamic = |scalar| {
-        if is_single { formula(a(scalar)).unary(ToF32).unary(ToFloat) } else { formula(a(scalar)) }
+    // PyTorch rounds a float that such an overload gives to single precision.
+    let dynamic = |scalar| match formula(a(scalar)) {
+        exact if exact.result() == FLOAT => exact.unary(ToF32).unary(ToFloat),
+        exact => exact,
     };
     define_dynamic(
         registry,
@@ -100,6 +101,7 @@ fn truncate(x: Formula) -> Formula {
 pub(crate) fn register(registry: &mut Registry) -> Defined {
     arithmetic(registry)?;
     maths(registry)?;
+    rare_maths(registry)?;
     integers(registry)?;
     conversions(registry)
 }
@@ -151,24 +153,31 @@ fn maths(registry: &mut Registry) -> Defined {
                 .require("Cannot convert float to integer", truncate(a.unary(operator))),
         })?;
     }
-    for (name, overload, operator) in [
-        ("pow", ".Scalar_Scalar", Pow),
-        ("atan2", ".Scalar_Scalar", Atan2),
-        ("fmod", "", Rem),
-        ("copysign", "", Copysign),
-    ] {
+    for (name, overload, operator) in
+        [("atan2", ".Scalar_Scalar", Atan2), ("fmod", "", Rem), ("copysign", "", Copysign)]
+    {
         binary(registry, &format!("aten::{name}"), overload, "float", |a, b| {
             a.binary(operator, b)
         })?;
     }
+    binary(registry, "aten::pow", ".Scalar_Scalar", "float", |a, b| {
+        // In this form, a constant exponent shows that `x ** 2` cannot raise.
+        let is_negative = b.clone().binary(Lt, 0.0);
+        let is_defined =
+            is_negative.select(a.clone().binary(Ne, 0.0), Formula::Constant(1, Scalar::Bool));
+        is_defined.require(ZERO_TO_NEGATIVE, a.binary(Pow, b))
+    })?;
     binary(registry, "aten::log", ".Scalar_Scalar", "float", |a, b| {
         a.unary(Log).binary(Div, b.unary(Log))
     })?;
     let magnitude = || a(FLOAT).unary(Abs);
     define(registry, "aten::isnan.float", &[FLOAT], a(FLOAT).binary(Ne, a(FLOAT)))?;
     define(registry, "aten::isinf.float", &[FLOAT], magnitude().binary(Eq, f64::INFINITY))?;
-    define(registry, "aten::isfinite.float", &[FLOAT], magnitude().binary(Lt, f64::INFINITY))?;
+    define(registry, "aten::isfinite.float", &[FLOAT], magnitude().binary(Lt, f64::INFINITY))
+}
 
+/// The functions that no scalar instruction computes.
+fn rare_maths(registry: &mut Registry) -> Defined {
     let rare: [(&str, fn(f64) -> f64); 9] = [
         ("expm1", f64::exp_m1),
         ("log1p", f64::ln_1p),
@@ -184,8 +193,10 @@ fn maths(registry: &mut Registry) -> Defined {
         for signature in
             ["int(int a) -> float", "float(float a) -> float", "Scalar(Scalar a) -> Scalar"]
         {
+            let is_single = signature.starts_with("Scalar");
             let evaluation = Evaluation::native(move |call| {
-                Ok(Datum::Float(function(as_float(call.datum(0)?)?)))
+                let exact = function(as_float(call.datum(0)?)?);
+                Ok(Datum::Float(if is_single { f64::from(exact as f32) } else { exact }))
             });
             registry.define_op(&format!("aten::{name}.{signature}"), Effects::PURE, evaluation)?;
         }
@@ -215,7 +226,11 @@ fn maths(registry: &mut Registry) -> Defined {
                     .map(|operator| Formula::from(operator.on(INT)).run(call.args));
                 call.heap.new_tuple(&[parts[0].clone()?, parts[1].clone()?]).map(Datum::Object)
             }
-            (_, (a, b)) => call.give(((a / b).floor(), (a / b).floor().mul_add(-b, a))),
+            (_, (a, b)) => {
+                let is_past = a % b != 0.0 && (a < 0.0) != (b < 0.0);
+                let rest = if is_past { a % b + b } else { a % b };
+                call.give(((a - rest) / b, rest))
+            }
         });
         let results = if signature.starts_with("int(") { "(int, int)" } else { "(float, float)" };
         registry.define_op(&format!("aten::divmod.{signature} -> {results}"), RAISES, divmod)?;
@@ -309,7 +324,7 @@ fn integers(registry: &mut Registry) -> Defined {
         Evaluation::function(factorial),
     )?;
     let pow = |base: i64, exponent: i64| match base {
-        0 if exponent < 0 => Err("0.0 cannot be raised to a negative power"),
+        0 if exponent < 0 => Err(ZERO_TO_NEGATIVE),
         _ => Ok(truncate(a(FLOAT))
             .eval(&|_| Some((base as f64).powf(exponent as f64).to_bits()))?
             .unwrap_or(0) as i64),

@@ -77,6 +77,7 @@ fn parts() -> Table {
         owned(text.rsplit_once(&at).map_or(["", "", &text], |(head, tail)| [head, &at, tail]))
     };
     vec![
+        ("splitlines(str self, bool keepends) -> str[]", PURE, Evaluation::function(split_lines)),
         ("__getitem__.str(str s, int index) -> str", RAISES, character),
         ("slice.str(str string, int? start, int? end, int step) -> str", RAISES, slice),
         (
@@ -103,6 +104,18 @@ fn parts() -> Table {
             Evaluation::function(rpartition),
         ),
     ]
+}
+
+/// Unlike in Python, `\r\n` is two breaks, and a break that is kept is an element of its own.
+fn split_lines(text: String, keeps_ends: bool) -> Vec<String> {
+    let is_break = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{2028}' | '\u{2029}');
+    let mut lines = Vec::new();
+    for piece in text.split_inclusive(is_break) {
+        let (line, end) = piece.split_at(piece.trim_end_matches(is_break).len());
+        lines.push(line.into());
+        lines.extend((keeps_ends && !end.is_empty()).then(|| end.into()));
+    }
+    lines
 }
 
 /// `(text, part, start, end)`: the positions in that range at which `part` is, and the range.

@@ -1,0 +1,58 @@
+//! Reading IR text, and recognising what people give in its place.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use inlayer_ir::ParseError;
+
+const EXPORTER: &str = "python torch/export.py";
+
+/// The name that messages give `path`.
+pub(super) fn display_name(path: &Path) -> String {
+    if path == "-" { "<stdin>".into() } else { path.display().to_string() }
+}
+
+pub(super) fn read(path: &Path) -> Result<String> {
+    let (name, mut bytes) = (display_name(path), Vec::new());
+    let read = if path == "-" {
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(path)
+    };
+    let bytes = read.with_context(|| format!("cannot read {name}"))?;
+    // TorchScript's archives are zip files, and older checkpoints are pickles.
+    if let [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] = bytes[..] {
+        bail!(
+            "{name} is a zip archive or a pickle, such as a saved model, and not IR text\n\
+             help: export what `torch.jit.save` wrote with `{EXPORTER} MODEL.pt -o model.ir`"
+        );
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
+        let valid = String::from_utf8_lossy(valid);
+        let line = 1 + valid.matches('\n').count();
+        let column = 1 + valid.chars().rev().take_while(|&c| c != '\n').count();
+        let cause = match rest {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] if valid.is_empty() => "the text is UTF-16".into(),
+            _ => format!("the byte {:#04x} is not valid UTF-8", rest[0]),
+        };
+        anyhow!("{name}:{line}:{column}: {cause}\nhelp: save the file as UTF-8")
+    })
+}
+
+/// The error to show for a `text` that is no IR.
+pub(super) fn explain(error: ParseError, text: &str) -> anyhow::Error {
+    let is_python = |line: &str| {
+        ["import ", "from ", "def ", "class "].iter().any(|word| line.starts_with(word))
+    };
+    if text.lines().any(is_python) && !text.lines().any(|line| line.trim().starts_with("graph")) {
+        anyhow!(
+            "{} is Python source, and not IR text\n\
+             help: export a model that it makes with `{EXPORTER} FILE.py:FUNCTION -o model.ir`",
+            error.file
+        )
+    } else {
+        error.into()
+    }
+}

@@ -52,6 +52,10 @@ pub(super) fn explain(error: ParseError, text: &str) -> anyhow::Error {
              help: export a model that it makes with `{EXPORTER} FILE.py:FUNCTION -o model.ir`",
             error.file
         )
+    } else if text.contains("\x1b[") {
+        anyhow!("{error}\nhelp: the text has a terminal's colour codes in it; save it without them")
+    } else if text.contains('\r') && !text.contains('\n') {
+        anyhow!("{error}\nhelp: the lines end in CR alone; save them with LF or CRLF")
     } else {
         error.into()
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// Longer lines of a label are cut, since one constant can be as long as a tensor.
+/// Longer lines of a label lose their middle, since one constant can be as long as a tensor.
 const LONGEST_LINE: usize = 72;
 
 pub(super) struct Writer(String);
@@ -48,8 +48,7 @@ impl Writer {
 fn quoted(lines: &[impl AsRef<str>]) -> String {
     let mut out = String::from('"');
     for line in lines {
-        let mut chars = line.as_ref().chars();
-        for c in chars.by_ref().take(LONGEST_LINE) {
+        for c in shortened(line.as_ref()) {
             match c {
                 '"' | '\\' => out.extend(['\\', c]),
                 '&' => out.push_str("&amp;"),
@@ -57,8 +56,16 @@ fn quoted(lines: &[impl AsRef<str>]) -> String {
                 _ => out.push(c),
             }
         }
-        out.extend(chars.next().map(|_| '…'));
         out.push_str("\\l");
     }
     out + "\""
+}
+
+/// The end stays, because qualified names differ there.
+fn shortened(line: &str) -> Vec<char> {
+    let mut chars: Vec<char> = line.chars().collect();
+    if chars.len() > LONGEST_LINE {
+        chars.splice(LONGEST_LINE / 2 - 1..chars.len() - LONGEST_LINE / 2, ['…']);
+    }
+    chars
 }

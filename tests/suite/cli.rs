@@ -128,7 +128,9 @@ fn a_closed_pipe_ends_quietly() {
 
 #[test]
 fn what_is_no_ir_text_is_named_with_the_way_out() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"\x1b[32mgraph\x1b[0m():\n  return ()", "colour codes"),
+        (b"# Old.\rgraph():\r  return ()\r", "CR alone"),
         (b"PK\x03\x04\0\0model/data.pkl", "export.py MODEL.pt"),
         (b"\x80\x02\x8a\nl\xfc", "export.py MODEL.pt"),
         (b"\"\"\"A model.\"\"\"\nimport torch\n", "export.py FILE.py:FUNCTION"),
@@ -169,4 +171,17 @@ fn help_and_completions_use_the_name_of_the_program() {
     }
     let script = printed(&["completions", "fish"]);
     assert!(script.contains("complete -c mine") && script.contains("verify-each"));
+}
+
+#[test]
+fn the_commands_of_the_manual_succeed() {
+    let lines = include_str!("../../docs/cli.md").lines();
+    let commands: Vec<_> = lines.filter_map(|line| line.strip_prefix("$ inlayer ")).collect();
+    assert!(commands.len() >= 6);
+    for line in commands {
+        let words = line.split(' ').take_while(|word| !["|", ">"].contains(word));
+        let program = |word| if word == "inlayer" { env!("CARGO_BIN_EXE_inlayer") } else { word };
+        let (status, _, error) = run(&words.map(program).collect::<Vec<_>>(), "");
+        assert_eq!(status, 0, "{line}: {error}");
+    }
 }

@@ -9,7 +9,7 @@ use inlayer::reduce::{reduce, try_reduce};
 use crate::cli::run;
 use crate::parse;
 
-const LEDGER: &str = "tests/data/ledger.ir";
+const LEDGER: &str = "examples/ledger.ir";
 
 fn ledger() -> Module {
     parse(&std::fs::read_to_string(LEDGER).unwrap())

@@ -178,7 +178,8 @@ fn maths(registry: &mut Registry) -> Defined {
 
 /// The functions that no scalar instruction computes.
 fn rare_maths(registry: &mut Registry) -> Defined {
-    let rare: [(&str, fn(f64) -> f64); 9] = [
+    type Function = fn(f64) -> f64;
+    let rare: [(&str, Function); 9] = [
         ("expm1", f64::exp_m1),
         ("log1p", f64::ln_1p),
         ("asinh", libm::asinh),

@@ -14,6 +14,7 @@ mod behaviour;
 mod bookkeeping;
 mod cli;
 mod depth;
+mod dot;
 mod editing;
 mod generated;
 mod growth;
@@ -24,8 +25,10 @@ mod limits;
 mod locations;
 mod optimizer;
 mod order;
+mod reduce;
 mod snapshots;
 mod text;
+mod torch;
 mod types;
 
 use inlayer::exec::DynamicFunction;

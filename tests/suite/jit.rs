@@ -74,7 +74,7 @@ fn a_bounds_check_goes_only_if_the_list_cannot_shrink() {
         compile(&summing(more))
             .last()
             .unwrap()
-            .call(&[vec![1_i64; 20].into()])
+            .call(&[Data::from(vec![1_i64; 20])])
             .map_err(|error| error.fault.to_string())
     };
     let (growing, shrinking) = ("= list::push(%xs, %i)", "%last : int = list::pop(%xs)");

@@ -13,8 +13,8 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 
-use super::imports;
 use super::translate::{TRUSTED, Translator, WORD, type_of};
+use super::{gate, imports};
 use crate::lir::{Function, Reg};
 use crate::runtime::Run;
 
@@ -24,11 +24,12 @@ pub(super) struct Callees {
     functions: FxHashMap<u32, FuncRef>,
     /// By the type of their parameters, and how many those are.
     host_signatures: FxHashMap<(Type, usize), SigRef>,
+    gate: Option<SigRef>,
     /// Where helpers find their arguments, and leave their results.
     buffer: Option<StackSlot>,
 }
 
-fn make_signature(
+pub(super) fn make_signature(
     convention: CallConv,
     params: impl IntoIterator<Item = Type>,
     results: impl IntoIterator<Item = Type>,
@@ -59,7 +60,7 @@ impl Translator<'_> {
         let ty = self.cursor.func.dfg.value_type(args[0]);
         let declare = || {
             self.cursor.func.import_signature(make_signature(
-                self.host_convention,
+                self.unit.host_convention,
                 vec![ty; args.len()],
                 [if ty == WORD { types::I8 } else { ty }],
             ))
@@ -72,8 +73,20 @@ impl Translator<'_> {
 
     /// Calls an import with the run, and then `args`.
     pub(super) fn call_runtime(&mut self, import: *const (), args: &[Value]) -> Value {
-        let address = self.word(import.expose_provenance() as u64);
-        self.call_address(address, &[&[self.run], args].concat())
+        let (run, import, gate) = (
+            self.run,
+            self.word(import.expose_provenance() as u64),
+            self.word(self.unit.gate as u64),
+        );
+        for (index, &word) in (0..).zip([import].iter().chain(args)) {
+            self.ins().store(TRUSTED, word, run, gate::REQUEST + 8 * index);
+        }
+        let signature = *self
+            .callees
+            .gate
+            .get_or_insert_with(|| self.cursor.func.import_signature(gate::signature()));
+        self.ins().call_indirect(signature, gate, &[run]);
+        self.ins().load(types::I8, TRUSTED, run, gate::ANSWER)
     }
 
     pub(super) fn tick(&mut self) {
@@ -90,7 +103,7 @@ impl Translator<'_> {
         let (run, depth) = (self.run, self.depth);
         let (pointer, limit) = (
             self.ins().get_stack_pointer(WORD),
-            self.ins().load(WORD, TRUSTED, run, offset_of!(Run<'_>, stack_limit) as i32),
+            self.ins().load(WORD, TRUSTED, run, offset_of!(Run<'_>, native.stack_limit) as i32),
         );
         let (is_low, is_deep) = (
             self.ins().icmp(IntCC::UnsignedLessThan, pointer, limit),
@@ -108,7 +121,7 @@ impl Translator<'_> {
             let name = ExternalName::user(
                 output.declare_imported_user_function(UserExternalName::new(0, callee)),
             );
-            let signature = output.import_signature(signature(function, self.host_convention));
+            let signature = output.import_signature(signature(function, self.unit.host_convention));
             output.import_function(ExtFuncData {
                 name,
                 signature,

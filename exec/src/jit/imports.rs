@@ -20,10 +20,14 @@ pub(super) extern "C" fn refuel(run: &mut Run<'_>) -> bool {
 
 /// Called before a call that has no depth left, or whose stack pointer is below the limit.
 pub(super) extern "C" fn deepen(run: &mut Run<'_>, depth: u64, stack_pointer: usize) -> bool {
-    run.stack_limit = run.stack_floor;
+    run.native.stack_limit = run.native.stack_floor;
     succeeds(
         run,
-        if depth == 0 || stack_pointer < run.stack_floor { Err(Fault::Depth) } else { Ok(()) },
+        if depth == 0 || stack_pointer < run.native.stack_floor {
+            Err(Fault::Depth)
+        } else {
+            Ok(())
+        },
     )
 }
 

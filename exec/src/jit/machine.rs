@@ -111,6 +111,10 @@ impl NativeCode {
         Ok(Self { addresses, largest_frame, mapped_bytes, _mapping: Mutex::new(mapping) })
     }
 
+    pub(super) fn address(&self, function: usize) -> usize {
+        self.addresses[function]
+    }
+
     /// The pages of code.
     pub(crate) fn mapped_bytes(&self) -> usize {
         self.mapped_bytes
@@ -134,17 +138,17 @@ impl NativeCode {
             run.stop(Fault::Memory);
             return None;
         };
-        run.stack_floor = memory.base().get() - for_calls - self.largest_frame;
-        run.stack_limit = run.stack_floor.max(memory.base().get() - KEPT_STACK);
-        let (mut result, first_limit) = (Pair::default(), run.stack_limit);
+        run.native.stack_floor = memory.base().get() - for_calls - self.largest_frame;
+        run.native.stack_limit = run.native.stack_floor.max(memory.base().get() - KEPT_STACK);
+        let (mut result, first_limit) = (Pair::default(), run.native.stack_limit);
         // SAFETY: the address is that of an adapter, which has this signature and checks its arguments.
         let succeeded = corosensei::on_stack(memory, || unsafe {
             let adapter: Adapter = std::mem::transmute(std::ptr::with_exposed_provenance::<u8>(
-                self.addresses[adapter as usize],
+                self.address(adapter as usize),
             ));
             adapter(run, run.depth, args.word(), &mut result)
         });
-        stack.0.take_if(|_| run.stack_limit != first_limit);
+        stack.0.take_if(|_| run.native.stack_limit != first_limit);
         succeeded.then_some(result)
     }
 }

@@ -6,6 +6,7 @@
 mod accesses;
 mod calls;
 mod flow;
+mod gate;
 #[allow(unsafe_code, reason = "native code hands these raw pointers")]
 mod imports;
 #[allow(unsafe_code, reason = "it makes bytes executable, and calls them")]
@@ -33,6 +34,16 @@ use translate::{Unit, translate};
 
 /// Below this many instructions, waking other threads costs more than it saves.
 const WORTH_THREADS: usize = 300;
+
+/// The part of a run that only native code uses.
+#[derive(Default)]
+pub(crate) struct NativeState {
+    /// Native code asks before its stack passes the limit, and is refused below the floor.
+    stack_limit: usize,
+    stack_floor: usize,
+    request: [u64; 4],
+    answer: bool,
+}
 
 /// An op's own native instructions, for [`OpDef::with_extension`](inlayer_ir::OpDef::with_extension).
 ///
@@ -72,14 +83,8 @@ fn native_error(error: impl ToString) -> CompileError {
     CompileError::Native(error.to_string())
 }
 
-fn compile_function(
-    unit: Unit<'_>,
-    function: &Function,
-    wants_listing: bool,
-) -> Result<Context, CompileError> {
-    let mut context = Context::for_function(translate(unit, function, target::optimizing()?));
+fn compile(mut context: Context) -> Result<Context, CompileError> {
     let target = target::for_function(&context.func)?;
-    context.set_disasm(wants_listing);
     context
         .compile(&**target, &mut ControlPlane::default())
         .map_err(|error| native_error(format_args!("{:?}", error.inner)))?;
@@ -90,8 +95,10 @@ impl NativeCode {
     /// Code that is not metered has no instructions for fuel.
     pub(crate) fn new(lowered: &Lowered, is_metered: bool) -> Result<Self, CompileError> {
         let addresses = vec![0; lowered.functions.len()];
-        let unit = Unit { lowered, is_metered, addresses: addresses.as_ptr().expose_provenance() };
-        let compile = |function| machine::Blob::new(&compile_function(unit, function, false)?);
+        let unit = Unit::new(lowered, is_metered, &addresses)?;
+        let compile = |function| {
+            machine::Blob::new(&compile(Context::for_function(translate(unit, function)))?)
+        };
         let bodies = || {
             lowered
                 .functions
@@ -110,11 +117,13 @@ impl NativeCode {
 }
 
 pub(crate) fn listing(lowered: &Lowered, listing: Listing) -> Result<String, CompileError> {
-    let unit = Unit { lowered, is_metered: false, addresses: 0 };
+    let unit = Unit::new(lowered, false, &[])?;
     let list = |(index, function): (usize, &Function)| {
+        let mut context = Context::for_function(translate(unit, function));
+        context.set_disasm(true);
         let text = match listing {
-            Listing::CraneliftIr => translate(unit, function, target::optimizing()?).to_string(),
-            Listing::MachineCode => compile_function(unit, function, true)?
+            Listing::CraneliftIr => context.func.to_string(),
+            Listing::MachineCode => compile(context)?
                 .take_compiled_code()
                 .and_then(|code| code.vcode)
                 .unwrap_or_default(),

@@ -26,14 +26,26 @@ impl Translator<'_> {
         let [from, to] = [prim.scalar, prim.result()].map(|scalar| type_of(Class::Scalar(scalar)));
         let a = self.read(uses[0], from);
         let b = uses.get(1).map_or(a, |&reg| self.read(reg, from));
-        if prim.divides() {
-            let unused_bits = 64 - from.bits();
-            let divisor = self
-                .function
-                .info(uses[1])
+        let unused_bits = 64 - from.bits();
+        let constant = |reg: &Reg| {
+            self.function
+                .info(*reg)
                 .constant
-                .map(|bits| (bits as i64) << unused_bits >> unused_bits);
-            return self.divide(prim.operator, from, a, b, divisor);
+                .map(|bits| (bits as i64) << unused_bits >> unused_bits)
+        };
+        let constants = [constant(&uses[0]), uses.get(1).and_then(constant)];
+        if prim.divides() {
+            return self.divide(prim.operator, from, a, b, constants[1]);
+        } else if let (
+            Mul,
+            false,
+            [Some(factor @ (3 | 5 | 9)), _] | [_, Some(factor @ (3 | 5 | 9))],
+        ) = (prim.operator, from.is_float(), constants)
+        {
+            // One address computation, in a third of a multiplication's time.
+            let other = if constants[0] == Some(factor) { b } else { a };
+            let shifted = self.ins().ishl_imm_s(other, i64::from(factor.ilog2()));
+            return self.ins().iadd(other, shifted);
         } else if let Some(function) = float_function(prim) {
             let address = self.word(function.expose_provenance() as u64);
             return self.call_address(address, &[a, b]);
@@ -96,35 +108,63 @@ impl Translator<'_> {
         b: Value,
         constant: Option<i64>,
     ) -> Value {
-        let quotient = match (operator, constant) {
+        match constant {
+            Some(1..) => self.divide_by_positive(operator, ty, a, b),
+            Some(_) => self.divide_in_general(operator, ty, a, b),
+            None => {
+                // Both are seldom negative, and then one unsigned division gives every kind of result.
+                let (plain, general, onwards) =
+                    (self.new_block(), self.new_block(), self.new_block());
+                let less = self.ins().iadd_imm_s(b, -1);
+                let either = self.ins().bor(a, less);
+                let either = self.ins().bor(either, b);
+                let is_plain = self.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, either, 0);
+                self.ins().brif(is_plain, plain, &[], general, &[]);
+                self.enter(general, true);
+                let result = self.divide_in_general(operator, ty, a, b);
+                self.ins().jump(onwards, &[result.into()]);
+                self.enter(plain, false);
+                let result = if matches!(operator, Div | FloorDiv) {
+                    self.ins().udiv(a, b)
+                } else {
+                    self.ins().urem(a, b)
+                };
+                self.ins().jump(onwards, &[result.into()]);
+                self.enter(onwards, false);
+                self.cursor.func.dfg.append_block_param(onwards, ty)
+            }
+        }
+    }
+
+    /// Cranelift turns a division by a constant into a multiplication.
+    fn divide_by_positive(&mut self, operator: Operator, ty: Type, a: Value, b: Value) -> Value {
+        let quotient = if matches!(operator, Div | Rem) {
+            self.ins().sdiv(a, b)
+        } else {
             // The complement of a negative number rounds the other way, and needs no sign.
-            (FloorDiv | FloorMod, Some(1..)) => {
-                let sign = self.ins().sshr_imm_s(a, i64::from(ty.bits() - 1));
-                let magnitude = self.ins().bxor(a, sign);
-                let quotient = self.ins().udiv(magnitude, b);
-                self.ins().bxor(quotient, sign)
-            }
-            (Div | Rem, Some(1..)) => self.ins().sdiv(a, b),
-            (Div | Rem, _) => self.truncated_quotient(ty, a, b),
-            _ => {
-                let quotient = self.truncated_quotient(ty, a, b);
-                let remainder = self.remainder(a, b, quotient);
-                let signs = self.ins().bxor(remainder, b);
-                let down = self.ins().sshr_imm_s(signs, i64::from(ty.bits() - 1));
-                let lower = self.ins().iadd(quotient, down);
-                self.ins().select(remainder, lower, quotient)
-            }
+            let sign = self.ins().sshr_imm_s(a, i64::from(ty.bits() - 1));
+            let magnitude = self.ins().bxor(a, sign);
+            let quotient = self.ins().udiv(magnitude, b);
+            self.ins().bxor(quotient, sign)
         };
         if matches!(operator, Div | FloorDiv) { quotient } else { self.remainder(a, b, quotient) }
     }
 
-    /// The machine traps on a division by zero, and on `MIN / -1`.
-    fn truncated_quotient(&mut self, ty: Type, a: Value, b: Value) -> Value {
+    fn divide_in_general(&mut self, operator: Operator, ty: Type, a: Value, b: Value) -> Value {
+        // The machine traps on a division by zero, and on `MIN / -1`.
         self.require(b);
         let (one, negates) = (self.constant(1, ty), self.ins().icmp_imm_s(IntCC::Equal, b, -1));
         let (negated, divisor) = (self.ins().ineg(a), self.ins().select(negates, one, b));
         let dividend = self.ins().select(negates, negated, a);
-        self.ins().sdiv(dividend, divisor)
+        let mut quotient = self.ins().sdiv(dividend, divisor);
+        if matches!(operator, FloorDiv | FloorMod) {
+            let remainder = self.remainder(a, b, quotient);
+            let signs = self.ins().bxor(remainder, b);
+            let down = self.ins().sshr_imm_s(signs, i64::from(ty.bits() - 1));
+            let lower = self.ins().iadd(quotient, down);
+            quotient = self.ins().select(remainder, lower, quotient);
+        }
+        if matches!(operator, Div | FloorDiv) { quotient } else { self.remainder(a, b, quotient) }
     }
 
     fn remainder(&mut self, a: Value, b: Value, quotient: Value) -> Value {

@@ -5,12 +5,13 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, Block, BlockArg, InstBuilder, MemFlagsData, Type, UserFuncName, Value, types,
 };
-use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::isa::CallConv;
 use inlayer_ir::eval::Scalar;
 
 use super::accesses::Plan;
 use super::calls::{self, Callees};
-use super::{NativeLowering, imports};
+use super::{NativeLowering, gate, imports, target};
+use crate::CompileError;
 use crate::lir::{Class, Function, Inst, Kind, Label, Lowered, Reg};
 
 pub(super) const WORD: Type = types::I64;
@@ -23,13 +24,26 @@ pub(super) struct Unit<'a> {
     pub(super) is_metered: bool,
     /// Where the table of all functions' addresses lies.
     pub(super) addresses: usize,
+    pub(super) gate: usize,
+    pub(super) host_convention: CallConv,
+}
+
+impl<'a> Unit<'a> {
+    pub(super) fn new(
+        lowered: &'a Lowered,
+        is_metered: bool,
+        addresses: &[usize],
+    ) -> Result<Self, CompileError> {
+        let (addresses, host_convention) =
+            (addresses.as_ptr().expose_provenance(), target::optimizing()?.default_call_conv());
+        Ok(Self { lowered, is_metered, addresses, gate: gate::address()?, host_convention })
+    }
 }
 
 pub(super) struct Translator<'a> {
     pub(super) unit: Unit<'a>,
     pub(super) function: &'a Function,
     pub(super) cursor: FuncCursor<'a>,
-    pub(super) host_convention: CallConv,
     /// The `Run`, and how many more calls may nest.
     pub(super) run: Value,
     pub(super) depth: Value,
@@ -54,15 +68,10 @@ pub(super) fn type_of(class: Class) -> Type {
     }
 }
 
-pub(super) fn translate(
-    unit: Unit<'_>,
-    function: &Function,
-    target: &OwnedTargetIsa,
-) -> ir::Function {
-    let host_convention = target.default_call_conv();
+pub(super) fn translate(unit: Unit<'_>, function: &Function) -> ir::Function {
     let mut output = ir::Function::with_name_signature(
         UserFuncName::default(),
-        calls::signature(function, host_convention),
+        calls::signature(function, unit.host_convention),
     );
     let entry = output.dfg.make_block();
     let types: Vec<Type> = output.signature.params.iter().map(|param| param.value_type).collect();
@@ -74,7 +83,6 @@ pub(super) fn translate(
         unit,
         function,
         cursor: FuncCursor::new(&mut output).at_bottom(entry),
-        host_convention,
         run: params[0],
         depth: params[1],
         headers: vec![None; plan.headers],

@@ -30,11 +30,8 @@ pub(crate) struct Run<'a> {
     pub(crate) ticks: u64,
     /// How many more calls may nest.
     pub(crate) depth: u64,
-    /// Native code asks before its stack passes the limit, and is refused below the floor.
     #[cfg(feature = "jit")]
-    pub(crate) stack_limit: usize,
-    #[cfg(feature = "jit")]
-    pub(crate) stack_floor: usize,
+    pub(crate) native: crate::jit::NativeState,
     pub(crate) store: &'a mut Store,
     pub(super) lowered: &'a Lowered,
     pub(super) state: Option<&'a mut dyn Any>,
@@ -59,9 +56,7 @@ impl<'a> Run<'a> {
             ticks: 0,
             depth: depth as u64,
             #[cfg(feature = "jit")]
-            stack_limit: 0,
-            #[cfg(feature = "jit")]
-            stack_floor: 0,
+            native: Default::default(),
             store,
             lowered,
             state,

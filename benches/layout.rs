@@ -98,7 +98,7 @@ fn layout(criterion: &mut Criterion) {
     }
     println!(
         "bytes a node: inlayer {}, intrusive slotmap {}",
-        callee.committed_bytes() / callee.node_count(),
+        callee.committed_memory().committed / callee.node_count(),
         size_of::<(IntrusiveNode, u32)>()
     );
 

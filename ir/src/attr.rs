@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
-use crate::intern::Interner;
+use crate::eval::Scalar;
+use crate::intern::{Interner, Owner};
+use crate::memory::Memory;
 use crate::symbol::Symbol;
 
 /// The value of an attribute, or of a constant. Floats are compared by their bits.
@@ -33,6 +35,17 @@ pub enum Attr {
 impl Attr {
     /// How deep lists and tuples may nest in one attribute. This bounds all recursion on them.
     pub const MAX_DEPTH: usize = 32;
+
+    /// The `scalar` with these bits.
+    pub fn from_bits(bits: u64, scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Bool => Self::Bool(bits != 0),
+            Scalar::Int => Self::Int(bits as i64),
+            Scalar::I32 => Self::Int((bits as i32).into()),
+            Scalar::Float => Self::Float(f64::from_bits(bits)),
+            Scalar::F32 => Self::Float(f32::from_bits(bits as u32).into()),
+        }
+    }
 
     /// The string, if this is one.
     pub fn as_str(&self) -> Option<&str> {
@@ -148,9 +161,15 @@ impl AttrTable {
         attrs.0.checked_sub(1).and_then(|id| self.0.get(id)).map_or(&[], |entry| entry)
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        self.0.committed_bytes(|attrs| {
-            size_of_val(&**attrs) + attrs.iter().map(|(_, attr)| attr.owned_bytes()).sum::<usize>()
-        })
+    pub(crate) fn committed_memory(&self) -> Memory {
+        self.0.committed_memory()
+    }
+}
+
+impl Owner for Box<[NamedAttr]> {
+    fn owned_bytes(&self) -> usize {
+        let key_bytes = |key: &Cow<'_, str>| if let Cow::Owned(key) = key { key.len() } else { 0 };
+        size_of_val(&**self)
+            + self.iter().map(|(key, attr)| key_bytes(key) + attr.owned_bytes()).sum::<usize>()
     }
 }

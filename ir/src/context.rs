@@ -5,9 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::attr::{Attr, AttrTable, Attrs, NamedAttr, find_attr};
+use crate::buffer::BufferTable;
 use crate::graph::{Copier, NodeRef, ValueRef};
 use crate::limits::{LimitError, Limits};
 use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
+use crate::memory::Memory;
 use crate::op_id::Op;
 use crate::ops::{Application, OpDef, OpTable, Registry, Resolution, TypeList};
 use crate::source::SourceText;
@@ -22,12 +24,14 @@ pub struct Context {
     pub(crate) ops: OpTable,
     pub(crate) types: Types,
     pub(crate) symbols: Symbols,
-    attrs: AttrTable,
+    pub(crate) attrs: AttrTable,
+    pub(crate) buffers: BufferTable,
     pub(crate) locations: Locations,
-    sources: FxHashMap<Symbol, Arc<SourceText>>,
+    pub(crate) sources: FxHashMap<Symbol, Arc<SourceText>>,
     pub(crate) limits: Limits,
-    /// The IR file that the module was read from.
-    pub(crate) text_file: Symbol,
+    /// The IR files that the module was read from. Lines count on through them, and each file has the
+    /// number of the line before its first.
+    pub(crate) text_files: Vec<(u32, Symbol)>,
 }
 
 /// The graph that a call runs.
@@ -49,7 +53,8 @@ impl Context {
             locations: Locations::default(),
             sources: FxHashMap::default(),
             limits,
-            text_file: Symbol::EMPTY,
+            text_files: Vec::new(),
+            buffers: BufferTable::default(),
         }
     }
 
@@ -185,9 +190,12 @@ impl Context {
             let function = node.operand(0)?.node().filter(|node| node.op() == Op::FUNCTION)?;
             return Some(Callee { name: self.named_graph(function)?, first_arg: 1 });
         }
-        let rule = self.op(node.op()).callee_rule()?;
-        let name = self.with_application(node, rule)?;
-        Some(Callee { name: self.find_symbol(&name)?, first_arg: 0 })
+        Some(Callee { name: self.find_symbol(&self.dialect_callee(node)?)?, first_arg: 0 })
+    }
+
+    /// What a call of a dialect's own calls, whether or not the module has heard of it.
+    pub(crate) fn dialect_callee(&self, node: NodeRef<'_>) -> Option<String> {
+        self.with_application(node, self.op(node.op()).callee_rule()?)
     }
 
     /// Gives `visit` what typing can see of `node`.
@@ -253,13 +261,22 @@ impl Context {
             && self.locations.links().calls(chain).any(|(callee, _)| callee == function)
     }
 
+    /// The IR file that has this one of the module's lines, and the line in it.
+    pub(crate) fn text_place(&self, line: u32) -> Option<(Symbol, u32)> {
+        let (before, file) = self.text_files
+            [self.text_files.partition_point(|&(before, _)| before < line).checked_sub(1)?];
+        Some((file, line - before))
+    }
+
     fn frame(&self, function: Symbol, span: Span) -> Frame {
         let SpanData { file, line, column, length, text_line, .. } = self.locations.span(span);
         Frame {
             function: self.text(function).into(),
             source_line: file.and_then(|file| self.sources.get(&file)?.line(line)).map(Into::into),
             place: file.map(|file| Place { file: self.text(file).into(), line, column, length }),
-            text_line: (text_line != 0).then(|| (self.text(self.text_file).into(), text_line)),
+            text_line: self
+                .text_place(text_line)
+                .map(|(file, line)| (self.text(file).into(), line)),
         }
     }
 
@@ -268,13 +285,16 @@ impl Context {
         Copier::new(&self.locations)
     }
 
-    /// The bytes that the tables have allocated. The registry is shared, and not counted.
-    pub fn committed_bytes(&self) -> usize {
-        self.ops.committed_bytes()
-            + self.types.committed_bytes()
-            + self.symbols.committed_bytes()
-            + self.attrs.committed_bytes()
-            + self.locations.committed_bytes()
-            + self.sources.values().map(|source| source.committed_bytes()).sum::<usize>()
+    /// What the tables have allocated. The registry and the buffers are shared, and not counted.
+    pub fn committed_memory(&self) -> Memory {
+        self.ops.committed_memory()
+            + self.types.committed_memory()
+            + self.symbols.committed_memory()
+            + self.attrs.committed_memory()
+            + self.locations.committed_memory()
+            + self.sources.values().map(|source| source.committed_memory()).sum()
+            + Memory::of_map(&self.sources)
+            + self.buffers.committed_memory()
+            + Memory::of_vec(&self.text_files)
     }
 }

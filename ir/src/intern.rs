@@ -1,6 +1,7 @@
 //! An interner that threads share: reading takes no lock, and entries never move.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
@@ -8,21 +9,28 @@ use indexmap::map::RawEntryApiV1;
 use indexmap::map::raw_entry_v1::RawEntryMut;
 use rustc_hash::FxBuildHasher;
 
-use crate::memory::map_bytes;
+use crate::memory::Memory;
 
 pub(crate) struct Interner<T> {
     entries: boxcar::Vec<T>,
     /// Each key is an index into `entries`, filed under the hash of what it stands for.
     index: Mutex<IndexMap<u32, (), FxBuildHasher>>,
+    /// What the entries have allocated themselves.
+    owned_bytes: AtomicUsize,
+}
+
+/// An entry that may have allocations of its own.
+pub(crate) trait Owner {
+    fn owned_bytes(&self) -> usize;
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { entries: boxcar::Vec::new(), index: Mutex::default() }
+        Self { entries: boxcar::Vec::new(), index: Mutex::default(), owned_bytes: 0.into() }
     }
 }
 
-impl<T> Interner<T> {
+impl<T: Owner> Interner<T> {
     fn lock(&self) -> MutexGuard<'_, IndexMap<u32, (), FxBuildHasher>> {
         // Append-only, so a panic elsewhere cannot have left it half changed.
         self.index.lock().unwrap_or_else(PoisonError::into_inner)
@@ -57,24 +65,32 @@ impl<T> Interner<T> {
         {
             RawEntryMut::Occupied(entry) => *entry.key(),
             RawEntryMut::Vacant(entry) => {
-                self.entries.push(make(key, id));
+                let made = make(key, id);
+                self.owned_bytes.fetch_add(made.owned_bytes(), Relaxed);
+                self.entries.push(made);
                 entry.insert_hashed_nocheck(hash, id, ());
                 id
             }
         }
     }
 
-    pub(crate) fn committed_bytes(&self, owned_by: impl Fn(&T) -> usize) -> usize {
-        // The store doubles from 32 entries, and each entry has a flag beside it.
-        let slots = (self.entries.count() + 32).next_power_of_two() - 32;
-        let owned: usize = self.entries.iter().map(|(_, entry)| owned_by(entry)).sum();
-        slots * size_of::<(T, bool)>() + owned + map_bytes(&self.lock())
+    pub(crate) fn committed_memory(&self) -> Memory {
+        // The store doubles from 32 entries, one step early, and each entry has a flag beside it.
+        let (count, size) = (self.entries.count(), size_of::<(T, bool)>());
+        let slots = (count + count / 7 + 32).next_power_of_two() - 32;
+        Memory { committed: slots * size, live: count * size }
+            + Memory::exactly(self.owned_bytes.load(Relaxed))
+            + Memory::of_index_map(&self.lock())
     }
 }
 
-impl<T: Clone> Clone for Interner<T> {
+impl<T: Clone + Owner> Clone for Interner<T> {
     fn clone(&self) -> Self {
         let index = self.lock();
-        Self { entries: self.entries.clone(), index: Mutex::new(index.clone()) }
+        Self {
+            entries: self.entries.clone(),
+            index: Mutex::new(index.clone()),
+            owned_bytes: self.owned_bytes.load(Relaxed).into(),
+        }
     }
 }

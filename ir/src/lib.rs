@@ -4,13 +4,16 @@
 #![forbid(unsafe_code)]
 
 mod attr;
+mod buffer;
 mod builder;
 mod context;
 mod diagnostic;
 pub mod eval;
+mod fingerprint;
 mod graph;
 mod intern;
 mod limits;
+mod link;
 mod location;
 mod memory;
 mod module;
@@ -24,16 +27,20 @@ mod types;
 mod verify;
 
 pub use attr::{Attr, Attrs, NamedAttr, find_attr};
+pub use buffer::{Buffer, BufferRegistry, ConcatError, Registration};
 pub use builder::{BuildError, Builder, Built, Expander, Function, OpName, Variable};
 pub use context::{Callee, Context};
 pub use diagnostic::render_frames;
+pub use fingerprint::Fingerprint;
 pub use graph::{
     At, Block, BlockMap, BlockRef, Copier, Def, EditError, Expansion, Extent, Graph, InlineHint,
     Linkage, NewNode, Node, NodeMap, NodeRef, Step, Treatment, UseRef, User, Value, ValueMap,
     ValueRef, Walk,
 };
 pub use limits::{LimitError, Limits};
+pub use link::LinkError;
 pub use location::{Chain, Frame, Location, Place, Span};
+pub use memory::Memory;
 pub use module::{Graphs, Module, NameError, did_you_mean, most_similar};
 pub use op_id::Op;
 pub use ops::{Effects, OpDef, Operands, Registry, Traits};

@@ -7,11 +7,13 @@ pub struct Limits {
     pub nesting: usize,
     /// How many nodes all graphs may hold together.
     pub nodes: usize,
+    /// How many bytes the module may commit, apart from its buffers.
+    pub bytes: Option<usize>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { nesting: 4096, nodes: 32_000_000 }
+        Self { nesting: 4096, nodes: 32_000_000, bytes: None }
     }
 }
 
@@ -23,6 +25,14 @@ impl Limits {
     #[inline]
     pub fn check_nesting(&self, depth: usize) -> Result<(), LimitError> {
         if depth > self.nesting { Err(LimitError::Nesting(self.nesting)) } else { Ok(()) }
+    }
+
+    /// Refuses committed bytes past the budget. They are counted only if there is one.
+    #[inline]
+    pub fn check_bytes(&self, count: impl FnOnce() -> usize) -> Result<(), LimitError> {
+        self.bytes
+            .filter(|&budget| count() > budget)
+            .map_or(Ok(()), |budget| Err(LimitError::Bytes(budget)))
     }
 
     /// Refuses a count of nodes past the limit.
@@ -43,6 +53,9 @@ pub enum LimitError {
     /// See [`Limits::nodes`].
     #[error("the node limit of {0} nodes is exceeded")]
     Nodes(usize),
+    /// See [`Limits::bytes`], and [`BufferRegistry::set_budget`](crate::BufferRegistry::set_budget).
+    #[error("the memory budget of {0} bytes is exceeded")]
+    Bytes(usize),
     /// A module and its registry can tell only so many ops apart.
     #[error("the limit of {0} different ops is exceeded")]
     Ops(usize),

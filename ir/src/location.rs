@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::memory::vec_bytes;
+use crate::memory::Memory;
 use crate::symbol::Symbol;
 
 /// A place in the source that a module has recorded.
@@ -15,6 +15,12 @@ impl Span {
     pub const NONE: Self = Self(0);
     /// Marks a span that is only a line of IR text, and so needs no record.
     const TEXT_LINE: u32 = 1 << 31;
+
+    /// The number of its record, from 1, if it has one.
+    #[inline]
+    pub(crate) fn record(self) -> Option<usize> {
+        (1..Self::TEXT_LINE).contains(&self.0).then_some(self.0 as usize)
+    }
 }
 
 /// The calls that a node was inlined through. Nodes share chains, and chains share links.
@@ -73,6 +79,16 @@ pub(crate) enum Link {
 
 const _: () = assert!(size_of::<Link>() == 12);
 
+impl Link {
+    /// The chains that it is made of, outer first.
+    pub(crate) fn parts(self) -> [Chain; 2] {
+        match self {
+            Self::Call { call, .. } => [call.chain, Chain::NONE],
+            Self::Join { inner, outer } => [outer, inner],
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Links(Vec<Link>);
 
@@ -118,12 +134,15 @@ impl Links {
 #[derive(Default)]
 pub(crate) struct Locations {
     spans: Vec<SpanData>,
+    /// The highest line of IR text that a span has.
+    pub(crate) last_text_line: u32,
     links: RwLock<Links>,
 }
 
 impl Locations {
     #[inline]
     pub(crate) fn add_span(&mut self, span: SpanData) -> Span {
+        self.last_text_line = self.last_text_line.max(span.text_line);
         if span.file.is_none() && span.trace_scope.is_none() {
             return Span(Span::TEXT_LINE | span.text_line);
         } else if self.spans.last() != Some(&span) {
@@ -140,6 +159,10 @@ impl Locations {
         self.spans.get((span.0 as usize).wrapping_sub(1)).copied().unwrap_or_default()
     }
 
+    pub(crate) fn span_count(&self) -> usize {
+        self.spans.len()
+    }
+
     pub(crate) fn links(&self) -> RwLockReadGuard<'_, Links> {
         self.links.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -153,14 +176,14 @@ impl Locations {
         self.links_mut().0.shrink_to_fit();
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        vec_bytes(&self.spans) + vec_bytes(&self.links().0)
+    pub(crate) fn committed_memory(&self) -> Memory {
+        Memory::of_vec(&self.spans) + Memory::of_vec(&self.links().0)
     }
 }
 
 impl Clone for Locations {
     fn clone(&self) -> Self {
-        Self { spans: self.spans.clone(), links: RwLock::new(self.links().clone()) }
+        Self { spans: self.spans.clone(), links: RwLock::new(self.links().clone()), ..*self }
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use slotmap::{DefaultKey, SlotMap};
 
 use crate::context::Context;
-use crate::graph::{Graph, Linkage};
-use crate::limits::Limits;
-use crate::memory::map_bytes;
+use crate::graph::{EditError, Graph, Linkage};
+use crate::limits::{LimitError, Limits};
+use crate::memory::Memory;
 use crate::ops::Registry;
 use crate::symbol::Symbol;
 
@@ -118,27 +118,53 @@ impl Module {
 
     /// Drops the graphs that no entry reaches, and tells whether there were any.
     pub fn drop_unreachable(&mut self) -> bool {
-        let mut pending: Vec<&Graph> =
-            self.graphs.iter().filter(|graph| graph.linkage() == Linkage::Entry).collect();
-        if pending.len() == self.graphs.len() {
-            return false;
+        let (count, entries) = (
+            self.graphs.len(),
+            self.graphs.iter().filter(|graph| graph.linkage() == Linkage::Entry),
+        );
+        let entries: Vec<Symbol> = entries.map(Graph::name).collect();
+        if entries.len() < count {
+            let reached = self.reached_from(entries);
+            self.graphs.retain(|graph| reached.contains(&graph.name()));
         }
-        let mut reached: FxHashSet<Symbol> = pending.iter().map(|graph| graph.name()).collect();
-        while let Some(graph) = pending.pop() {
-            for node in graph.references() {
-                let name = self
-                    .context
-                    .named_graph(node)
-                    .or_else(|| Some(self.context.callee(node)?.name));
-                pending.extend(
-                    name.filter(|&name| reached.insert(name))
-                        .and_then(|name| self.graphs.get(name)),
-                );
-            }
-        }
-        let count = self.graphs.len();
-        self.graphs.retain(|graph| reached.contains(&graph.name()));
         self.graphs.len() < count
+    }
+
+    /// The names of `roots` and of all that they call or name, breadth first.
+    pub(crate) fn reached_from(&self, roots: Vec<Symbol>) -> IndexSet<Symbol, FxBuildHasher> {
+        let (mut reached, mut next) = (IndexSet::from_iter(roots), 0);
+        while let Some(&name) = reached.get_index(next) {
+            let references = self.graphs.get(name).into_iter().flat_map(Graph::references);
+            reached.extend(references.filter_map(|node| {
+                self.context.named_graph(node).or_else(|| Some(self.context.callee(node)?.name))
+            }));
+            next += 1;
+        }
+        reached
+    }
+
+    /// Gives back the memory of erased nodes, spare capacity and unused buffers. All handles go stale.
+    pub fn compact(&mut self) -> Result<(), EditError> {
+        self.release_unused_buffers();
+        self.context.symbols.shrink_to_fit();
+        self.context.locations.shrink_to_fit();
+        self.graphs.iter_mut().try_for_each(Graph::compact)
+    }
+
+    /// Refuses if the module, with `more` bytes, would be past its [budget](Limits::bytes).
+    pub fn check_budget(&self, more: usize) -> Result<(), LimitError> {
+        self.context.limits.check_bytes(|| self.committed_memory().committed.saturating_add(more))
+    }
+
+    /// About how many more nodes fit within the limits.
+    pub fn spare_nodes(&self) -> usize {
+        /// A node, its operands and call chain, and as much again of spare capacity.
+        const BYTES_PER_NODE: usize = 200;
+        let Limits { nodes, bytes, .. } = self.context.limits;
+        let affordable = bytes.map_or(usize::MAX, |budget| {
+            budget.saturating_sub(self.committed_memory().committed) / BYTES_PER_NODE
+        });
+        nodes.saturating_sub(self.node_count()).min(affordable)
     }
 
     /// The number of nodes in all graphs.
@@ -151,14 +177,15 @@ impl Module {
         self.graphs.relabeled + self.graphs.iter().map(Graph::relabeled_count).sum::<u64>()
     }
 
-    /// The bytes that the module has allocated, counted from real capacities.
-    pub fn committed_bytes(&self) -> usize {
-        let Graphs { arena, by_name, .. } = &self.graphs;
-        let graphs: usize = arena.values().map(Graph::committed_bytes).sum();
-        self.context.committed_bytes()
-            + arena.capacity() * size_of::<(Graph, u32)>()
-            + map_bytes(by_name)
-            + graphs
+    /// What the module has allocated, without its [buffers](Context::buffers), which are shared. This
+    /// takes time linear in the number of graphs.
+    pub fn committed_memory(&self) -> Memory {
+        let (Graphs { arena, by_name, .. }, slot) = (&self.graphs, size_of::<(Graph, u32)>());
+        let slots = Memory { committed: (arena.capacity() + 1) * slot, live: arena.len() * slot };
+        self.context.committed_memory()
+            + slots
+            + Memory::of_index_map(by_name)
+            + arena.values().map(Graph::committed_memory).sum()
     }
 }
 
@@ -253,6 +280,11 @@ impl Graphs {
         let outcome = edit(&mut graphs, self);
         keys.into_iter().zip(graphs).for_each(|(key, graph)| self.arena.reattach(key, graph));
         outcome
+    }
+
+    /// Takes out all graphs, in order.
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Graph> {
+        self.by_name.drain(..).filter_map(|(_, key)| self.arena.remove(key))
     }
 
     /// Drops the graphs that fail `keep`.

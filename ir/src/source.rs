@@ -1,8 +1,10 @@
 //! A DSL's source files, kept so that errors can show their lines.
 
+use crate::memory::Memory;
 use std::ops::Range;
 use std::sync::Arc;
 
+#[derive(PartialEq)]
 pub(crate) struct SourceText {
     text: Box<str>,
     line_starts: Vec<usize>,
@@ -36,7 +38,8 @@ impl SourceText {
         Some(self.text[start..].lines().next().unwrap_or(""))
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        self.text.len() + crate::memory::vec_bytes(&self.line_starts)
+    pub(crate) fn committed_memory(&self) -> Memory {
+        Memory::exactly(size_of::<(Self, [usize; 2])>() + self.text.len())
+            + Memory::of_vec(&self.line_starts)
     }
 }

@@ -8,7 +8,7 @@ use indexmap::map::RawEntryApiV1;
 use indexmap::map::raw_entry_v1::RawEntryMut;
 use rustc_hash::FxBuildHasher;
 
-use crate::memory::map_bytes;
+use crate::memory::Memory;
 
 /// A string that a module has interned: the name of a graph, a value or a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,13 +76,19 @@ impl Symbols {
         entry.map_or("", |(&range, ())| slice(&self.text, range))
     }
 
+    /// One more than the largest index.
+    pub(crate) fn count(&self) -> usize {
+        self.ranges.len() + 1
+    }
+
     pub(crate) fn shrink_to_fit(&mut self) {
         self.text.shrink_to_fit();
         self.ranges.shrink_to_fit();
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        self.text.capacity() + map_bytes(&self.ranges)
+    pub(crate) fn committed_memory(&self) -> Memory {
+        Memory { committed: self.text.capacity(), live: self.text.len() }
+            + Memory::of_index_map(&self.ranges)
     }
 }
 
@@ -112,6 +118,11 @@ impl Name {
             None if text.is_empty() => Self::NONE,
             None => Self(symbols.intern(text).0.get()),
         }
+    }
+
+    #[inline]
+    pub(crate) fn map_word(self, map: impl FnOnce(Symbol) -> Symbol) -> Self {
+        if let Spelling::Word(word) = self.spelling() { Self(map(word).0.get()) } else { self }
     }
 
     #[inline]

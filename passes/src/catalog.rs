@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use inlayer_ir::{Module, most_similar};
 
-use crate::{Expand, Inline, InlineAll, Licm, Pass, PassError, Pipeline, Simplify, Unroll};
+use crate::{Expand, Fuse, Inline, InlineAll, Licm, Pass, PassError, Pipeline, Simplify, Unroll};
 
 impl Pipeline {
     /// The default pipeline.
@@ -14,6 +14,7 @@ impl Pipeline {
             .then(Unroll::full())
             .then(Licm)
             .then(Simplify::ALL)
+            .then(Fuse::default())
     }
 }
 
@@ -41,6 +42,7 @@ impl Default for Catalog {
         catalog.add(Simplify::ALL, "fold, cse, dce and exits, to a fixed point");
         catalog.add(Licm, "Move invariant nodes out of loops");
         catalog.add(Unroll::default(), "Unroll counted loops, fully or by four");
+        catalog.add(Fuse::default(), "Turn chains of list concatenations into one");
         catalog.add(Expand, "Replace ops by their expansions");
         catalog.add_pipeline(
             "default",

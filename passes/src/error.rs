@@ -14,6 +14,14 @@ pub enum PassError {
         /// The limit that it would have passed.
         error: LimitError,
     },
+    /// A pass took the module past its budget of bytes. The module is still valid.
+    #[error("after `{pass}`, {error}")]
+    Budget {
+        /// The pass's name.
+        pass: String,
+        /// The budget.
+        error: LimitError,
+    },
     /// The node is no call that can be inlined.
     #[error("the node cannot be inlined: {0}")]
     NotInlinable(&'static str),

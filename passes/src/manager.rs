@@ -98,6 +98,10 @@ impl Pipeline {
             let changed = pass.run(module, &mut session)?;
             if changed {
                 session.invalidate();
+                module.release_unused_buffers();
+                module
+                    .check_budget(0)
+                    .map_err(|error| PassError::Budget { pass: name.clone(), error })?;
             }
             let (counts, remarks) =
                 (std::mem::take(&mut session.counts), session.remarks.take().unwrap_or_default());

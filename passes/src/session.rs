@@ -85,8 +85,8 @@ impl Session {
         work: impl Fn(&mut Graph, Facts<'_>, &mut Session) -> Result<bool, PassError> + Sync,
     ) -> Result<bool, PassError> {
         let summaries = self.summaries(module);
-        let facts =
-            Facts::new(&module.context, &summaries, module.node_count(), module.graphs.len());
+        let facts = Facts::new(&module.context, &summaries)
+            .with_headroom(module.spare_nodes() / module.graphs.len().max(1));
         let graphs = module.graphs.iter_mut().filter(|graph| graph.linkage() != Linkage::Subgraph);
         self.in_parallel(graphs.map(|graph| (graph, ())).collect(), |graph, (), session| {
             work(graph, facts, session)

@@ -31,7 +31,7 @@ fn one_constant_with_a_million_uses() {
         users.into_iter().for_each(|user| graph.erase(user).unwrap());
         assert_eq!(graph.value(values[1]).unwrap().uses().count(), 1);
         graph.compact().unwrap();
-        assert!(graph.committed_bytes() < 1000);
+        assert!(graph.committed_memory().committed < 1000);
     }
 }
 
@@ -78,7 +78,7 @@ fn two_million_nodes_take_under_a_hundred_bytes_each() {
     let mut module = calls_in_one_block(40_000, 0, &(callee + "return (%v49)"));
     InlineAll.run_alone(&mut module).unwrap();
     assert_eq!(module.node_count(), 2_000_001);
-    assert!((68..=72).contains(&(module.committed_bytes() / module.node_count())));
+    assert!((68..=72).contains(&(module.committed_memory().committed / module.node_count())));
 }
 
 pub(crate) fn sibling_ifs(count: usize) -> Module {

@@ -94,9 +94,9 @@ const CALL_TWICE: &str =
 fn an_exponential_call_tree_is_refused_before_anything_is_copied() {
     let mut module =
         parse_main(&call_chain(70, "%y : int = aten::neg(%x)\nreturn (%y)", CALL_TWICE));
-    let bytes = module.committed_bytes();
+    let bytes = module.committed_memory().committed;
     assert_eq!(limit_of(InlineAll.run_alone(&mut module)), LimitError::Nodes(32_000_000));
-    assert_eq!(module.committed_bytes(), bytes);
+    assert_eq!(module.committed_memory().committed, bytes);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_bounds_check_goes_only_if_the_list_cannot_shrink() {
     };
     let (growing, shrinking) = ("= list::push(%xs, %i)", "%last : int = list::pop(%xs)");
     assert_eq!(
-        ["", growing, shrinking].map(|more| cranelift_ir(&summing(more)).contains("icmp ult")),
+        ["", growing, shrinking].map(|more| cranelift_ir(&summing(more)).contains(" ult ")),
         [false, false, true]
     );
     assert_eq!(

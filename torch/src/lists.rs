@@ -14,6 +14,7 @@ const WRITES_OR_RAISES: Effects = WRITES.with(Traits::RAISES);
 
 pub(crate) fn register(registry: &mut Registry) -> Defined {
     let builtins = [
+        ("aten::add.t(t[] a, t[] b) -> t[]", COPIES, Builtin::Concat),
         ("aten::len.t(t[] a) -> int", READS.with(Traits::SHALLOW), Builtin::Length),
         ("aten::len.any(Any[] a) -> int", READS, Builtin::Length),
         (
@@ -34,7 +35,7 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     }
 
     let extends = WRITES.storing(Operands::at(1)).reading(Operands::ALL);
-    let natives: [(&str, Effects, NativeFn); 18] = [
+    let natives: [(&str, Effects, NativeFn); _] = [
         ("aten::Size(int[] sizes) -> int[]", READS.aliasing(Operands::ALL), |call| call.datum(0)),
         ("aten::sort.any(t[] self, bool reverse) -> ()", READS.writing(Operands::at(0)), sort),
         (
@@ -42,7 +43,6 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
             READS.aliasing(Operands::ALL).with(Traits::FRESH),
             sorted,
         ),
-        ("aten::add.t(t[] a, t[] b) -> t[]", COPIES, list::concat),
         ("aten::list.t(t[] l) -> t[]", COPIES, list::concat),
         ("aten::copy.t(t[] self) -> t[]", COPIES, list::concat),
         ("aten::mul.left_t(t[] l, int n) -> t[]", COPIES, |call| list::repeat(call, 0, 1)),

@@ -17,6 +17,8 @@ pub enum Builtin {
     ListNew,
     /// All elements of a list, which must be as many as the results.
     ListUnpack,
+    /// A new list of the elements of all operands, which are lists of one type.
+    Concat,
     /// The length of a list or slice, or of a string in bytes.
     Length,
     /// `(sequence, index)`.
@@ -87,6 +89,7 @@ impl Builtin {
                     ref elements => call.heap.new_tuple(elements).map(Datum::Object),
                 }
             }
+            Self::Concat => super::list::concat(call),
             Self::Length => Ok(Datum::Int(call.sequence(0)?.1 as i64)),
             Self::TupleGet | Self::Get { .. } => {
                 let ((object, length), index) =

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{FromDatum, IntoDatum, Scalar};
+use super::{Elements, FromDatum, IntoDatum, Scalar};
 use crate::attr::NamedAttr;
 use crate::types::{Type, Types};
 
@@ -186,6 +186,37 @@ pub trait Heap {
 
     /// A value of the named type `ty`.
     fn new_host(&mut self, ty: Type, value: HostValue) -> Outcome<Object>;
+
+    /// A list of these scalars. An engine takes the vector over without a copy.
+    fn list_of(&mut self, elements: Elements) -> Outcome<Object> {
+        let list = self.new_list(self.types().list(elements.scalar().ty()), elements.len())?;
+        elements
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, element)| self.insert(list, index, element))
+            .map(|()| list)
+    }
+
+    /// The elements of a list of `scalar`s. An engine gives up a run's result without a copy.
+    fn scalars_of(&mut self, list: Object, scalar: Scalar) -> Outcome<Elements> {
+        copy_scalars(self, list, scalar)
+    }
+}
+
+/// What [`Heap::scalars_of`] does, one element at a time.
+pub fn copy_scalars(
+    heap: &mut (impl Heap + ?Sized),
+    list: Object,
+    scalar: Scalar,
+) -> Outcome<Elements> {
+    let length = heap.length(list)?;
+    let mut elements = Elements::with_capacity(scalar, length).ok_or(Fault::Memory)?;
+    for index in 0..length {
+        elements
+            .push(heap.get(list, index)?)
+            .ok_or_else(|| Fault::mismatch(format_args!("{:?}", scalar.ty())))?;
+    }
+    Ok(elements)
 }
 
 /// One evaluation of an op.

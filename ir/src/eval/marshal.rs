@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Datum, Fault, Heap, Invocation, Outcome};
+use super::{Datum, Element, Fault, Heap, Invocation, Object, Outcome};
 use crate::types::{Type, Types};
 
 /// A Rust type that stands for a type of the IR.
@@ -20,12 +20,34 @@ pub trait IntoDatum: Typed {
 
     /// Puts it on the heap, if it needs to be there.
     fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum>;
+
+    /// Puts a vector of it on the heap.
+    #[doc(hidden)]
+    fn list_from(elements: Vec<Self>, heap: &mut dyn Heap) -> Outcome<Object>
+    where
+        Self: Sized,
+    {
+        let list = heap.new_list(Vec::<Self>::ty(heap.types()), elements.len())?;
+        for (index, element) in elements.into_iter().enumerate() {
+            let element = element.into_datum(heap)?;
+            heap.insert(list, index, element)?;
+        }
+        Ok(list)
+    }
 }
 
 /// A Rust value that can be taken from a program.
 pub trait FromDatum: Typed + Sized {
     /// Copies it out.
     fn from_datum(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self>;
+
+    /// Copies a list of it out.
+    #[doc(hidden)]
+    fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
+        (0..heap.length(list)?)
+            .map(|index| Self::from_datum(heap.get(list, index)?, heap))
+            .collect()
+    }
 }
 
 /// Implements the three traits for `$rust`.
@@ -34,6 +56,7 @@ macro_rules! marshal {
         [$($param:ident),*] $rust:ty: |$types:tt| $ty:expr,
         |$value:tt, $heap:tt| $into:expr,
         |$datum:ident| $from:expr
+        $(, $list_from:item $vec_from:item)?
     ) => {
         impl<$($param: Typed),*> Typed for $rust {
             fn ty($types: &Types) -> Type {
@@ -48,6 +71,8 @@ macro_rules! marshal {
                 let $value = self;
                 Ok($into)
             }
+
+            $($list_from)?
         }
 
         impl<$($param: FromDatum),*> FromDatum for $rust {
@@ -55,6 +80,8 @@ macro_rules! marshal {
             fn from_datum($datum: Datum, $heap: &mut dyn Heap) -> Outcome<Self> {
                 Ok($from)
             }
+
+            $($vec_from)?
         }
     };
 }
@@ -64,6 +91,12 @@ macro_rules! scalars {
         marshal!([] $rust: |_| Type::$ty, |value, _| Datum::$variant(value), |datum| match datum {
             Datum::$variant(value) => value,
             _ => return Err(Fault::mismatch(stringify!($rust))),
+        },
+        fn list_from(elements: Vec<Self>, heap: &mut dyn Heap) -> Outcome<Object> {
+            heap.list_of(Self::wrap(elements))
+        }
+        fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
+            Self::unwrap(heap.scalars_of(list, Self::SCALAR)?).ok_or_else(|| Fault::mismatch(stringify!($rust)))
         });
     )*};
 }
@@ -88,18 +121,8 @@ marshal!(
 
 marshal!(
     [T] Vec<T>: |types| types.list(T::ty(types)),
-    |elements, heap| {
-        let list = heap.new_list(Self::ty(heap.types()), elements.len())?;
-        for (index, element) in elements.into_iter().enumerate() {
-            let element = element.into_datum(heap)?;
-            heap.insert(list, index, element)?;
-        }
-        Datum::Object(list)
-    },
-    |datum| {
-        let list = datum.object()?;
-        (0..heap.length(list)?).map(|index| T::from_datum(heap.get(list, index)?, heap)).collect::<Outcome<_>>()?
-    }
+    |elements, heap| Datum::Object(T::list_from(elements, heap)?),
+    |datum| T::vec_from(datum.object()?, heap)?
 );
 
 impl Typed for &str {

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod data;
+mod elements;
 mod formula;
 mod heap;
 pub mod list;
@@ -12,8 +13,11 @@ use std::sync::Arc;
 
 pub use builtin::{Builtin, field_index};
 pub use data::Data;
+pub use elements::{Element, Elements};
 pub use formula::Formula;
-pub use heap::{Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome};
+pub use heap::{
+    Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome, copy_scalars,
+};
 pub use marshal::{FromDatum, Host, HostType, IntoDatum, RustFn, Typed};
 pub use prim::{Operator, Prim, Scalar};
 

@@ -13,6 +13,7 @@ mod integrity;
 mod links;
 mod maps;
 mod order;
+mod remap;
 mod storage;
 mod view;
 mod walk;
@@ -22,10 +23,12 @@ pub use edit::NewNode;
 use handle::Epoch;
 pub use handle::{At, Block, EditError, Node, User, Value};
 pub use maps::{BlockMap, NodeMap, ValueMap};
+pub(crate) use remap::Remap;
 pub use view::{BlockRef, Def, NodeRef, UseRef, ValueRef};
 pub use walk::{Step, Walk};
 
-use crate::memory::vec_bytes;
+use crate::location::Link;
+use crate::memory::Memory;
 use crate::symbol::Symbol;
 use order::Burst;
 use storage::{BlockData, ExtraValue, NodeData, NodeIdx, OwnerIdx, UseData, ValueIdx};
@@ -120,7 +123,7 @@ impl Extent {
         Self { calls: 0, ..self }
     }
 
-    /// The bytes that the arenas need for this much.
+    /// The bytes that the arenas and the call chains need for this much.
     pub fn bytes(&self) -> usize {
         let pooled_use = size_of::<UseData>() + size_of::<OwnerIdx>();
         [
@@ -128,6 +131,7 @@ impl Extent {
             (self.blocks, size_of::<BlockData>()),
             (self.extra_values, size_of::<ExtraValue>() + size_of::<ValueIdx>()),
             (self.pooled_uses, pooled_use),
+            (self.calls, size_of::<Link>()),
         ]
         .iter()
         .fold(0, |sum: usize, (count, size)| sum.saturating_add(count.saturating_mul(*size)))
@@ -235,16 +239,16 @@ impl Graph {
         self.references.shrink_to_fit();
     }
 
-    /// The bytes that the graph has allocated.
-    pub fn committed_bytes(&self) -> usize {
-        vec_bytes(&self.nodes)
-            + vec_bytes(&self.blocks)
-            + vec_bytes(&self.extra_values)
-            + vec_bytes(&self.value_lists)
-            + vec_bytes(&self.pooled_uses)
-            + vec_bytes(&self.pooled_users)
-            + vec_bytes(&self.references)
-            + vec_bytes(&self.moves)
+    /// What the graph has allocated. This takes constant time.
+    pub fn committed_memory(&self) -> Memory {
+        Memory { live: self.node_count() * size_of::<NodeData>(), ..Memory::of_vec(&self.nodes) }
+            + Memory::of_vec(&self.blocks)
+            + Memory::of_vec(&self.extra_values)
+            + Memory::of_vec(&self.value_lists)
+            + Memory::of_vec(&self.pooled_uses)
+            + Memory::of_vec(&self.pooled_users)
+            + Memory::of_vec(&self.references)
+            + Memory::of_vec(&self.moves)
     }
 }
 

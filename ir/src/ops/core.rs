@@ -8,7 +8,7 @@ use crate::op_id::Op;
 use crate::types::{Type, TypeKind, Types};
 
 /// In the order of their ids.
-pub(super) fn definitions() -> [(Op, OpDef); 7] {
+pub(super) fn definitions() -> [(Op, OpDef); 8] {
     let pure = |name, rule| OpDef::new(name, rule).with_effects(Effects::PURE);
     [
         (
@@ -33,6 +33,7 @@ pub(super) fn definitions() -> [(Op, OpDef); 7] {
             Op::UNINITIALIZED,
             pure("prim::Uninitialized", |node| only_result(node).map(|ty| smallvec![ty])),
         ),
+        (Op::BUFFER, pure("prim::Buffer", |node| only_result(node).map(|ty| smallvec![ty]))),
     ]
 }
 

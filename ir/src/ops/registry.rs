@@ -7,8 +7,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Effects, OpDef, Operands, Schema, Traits};
+use crate::buffer::BufferRegistry;
 use crate::eval::{Evaluation, Prim, RustFn, Scalar};
 use crate::limits::{LimitError, Limits};
+use crate::memory::Memory;
 use crate::op_id::Op;
 use crate::syntax::Cursor;
 use crate::types::{AnnotationRule, Contents, Parts, SubtypeRule, Type, TypeKind, Types};
@@ -64,8 +66,16 @@ impl Definitions {
         Ok(Op::new(index, refers_to_graph))
     }
 
+    pub(super) fn committed_memory(&self) -> Memory {
+        Memory::of_vec(&self.by_index) + Memory::of_index_map(&self.by_name)
+    }
+
     pub(super) fn add_overload(&mut self, name: &str, op: Op) {
         self.by_name.entry(name.into()).or_default().push(op);
+    }
+
+    pub(super) fn all_overloads(&self) -> impl Iterator<Item = Op> {
+        self.by_name.values().flatten().copied()
     }
 
     pub(super) fn overloads(&self, name: &str) -> &[Op] {
@@ -81,6 +91,7 @@ pub struct Registry {
     pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
     pub(super) effect_rules: Vec<EffectRule>,
     has_extensions: bool,
+    buffers: BufferRegistry,
     pub(super) prims: FxHashMap<Prim, Op>,
 }
 
@@ -101,9 +112,16 @@ impl Registry {
             }
             ops.by_index.push(def);
         }
-        let (types, open_namespaces, effect_rules, prims) = Default::default();
-        let mut registry =
-            Self { types, ops, open_namespaces, effect_rules, has_extensions: false, prims };
+        let (types, open_namespaces, effect_rules, prims, buffers) = Default::default();
+        let mut registry = Self {
+            types,
+            ops,
+            open_namespaces,
+            effect_rules,
+            has_extensions: false,
+            prims,
+            buffers,
+        };
         super::standard::register(&mut registry).expect("the standard ops are well formed");
         registry
     }
@@ -111,6 +129,11 @@ impl Registry {
     /// Its types. Those made here mean the same in every module that uses the registry.
     pub fn types(&self) -> &Types {
         &self.types
+    }
+
+    /// The large constants that its modules, and their programs, share.
+    pub fn buffers(&self) -> &BufferRegistry {
+        &self.buffers
     }
 
     /// Reads a schema such as `my::clamp(float x, float low, float high) -> float`.

@@ -45,6 +45,11 @@ struct Binding {
 }
 
 impl Schema {
+    pub(crate) fn owned_bytes(&self) -> usize {
+        let params = self.params.iter().map(|param| size_of::<Param>() + param.name.len());
+        self.text.len() + self.name.len() + self.overload.len() + params.sum::<usize>()
+    }
+
     /// Reads a schema, up to the end of its results.
     pub(crate) fn read(cursor: &mut Cursor<'_>, types: &Types, limits: Limits) -> Parsed<Self> {
         cursor.skip_blanks();

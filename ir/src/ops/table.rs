@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::registry::Definitions;
 use super::{DefineError, OpDef, Param, Registry, Schema, Typing};
 use crate::limits::LimitError;
+use crate::memory::Memory;
 use crate::op_id::Op;
 use crate::types::{Type, TypeKind, Types};
 
@@ -99,6 +100,28 @@ impl OpTable {
         })
     }
 
+    /// The names of the ops that nothing declares, and that have no subgraph.
+    pub(crate) fn undeclared_names(&self) -> impl Iterator<Item = &str> {
+        self.undeclared.keys().filter(|(_, has_subgraph)| !has_subgraph).map(|(name, _)| &**name)
+    }
+
+    /// The ops that are not the registry's.
+    pub(crate) fn own_ops(&self) -> impl Iterator<Item = (Op, &OpDef)> {
+        let declared = self.own.all_overloads().filter(|&op| !self.is_shared(op));
+        declared.chain(self.undeclared.values().copied()).filter_map(|op| Some((op, self.get(op)?)))
+    }
+
+    /// Whether an `op` line has this name.
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        !self.own.overloads(name).is_empty()
+    }
+
+    /// Whether `op` is the registry's, and so the same in all of its modules.
+    #[inline]
+    pub(crate) fn is_shared(&self, op: Op) -> bool {
+        op.index() < self.registry.ops.by_index.len()
+    }
+
     /// The overloads of `name`: first the module's, then the registry's that those do not hide.
     pub(crate) fn overloads(&self, name: &str) -> impl Iterator<Item = (Op, &OpDef)> + Clone {
         let with_def = |&op: &Op| Some((op, self.get(op)?));
@@ -170,12 +193,15 @@ impl OpTable {
             || (!is_open && !self.registry.ops.overloads(name).is_empty())
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        let schema_bytes = |schema: &Schema| 2 * schema.text().len() + size_of_val(schema.params());
+    pub(crate) fn committed_memory(&self) -> Memory {
         let own_schemas = self.own.by_index.iter().filter_map(OpDef::schema);
-        crate::memory::vec_bytes(&self.own.by_index)
-            + crate::memory::map_bytes(&self.lines)
-            + own_schemas.map(|schema| size_of::<Schema>() + schema_bytes(schema)).sum::<usize>()
-            + self.lines().map(schema_bytes).sum::<usize>()
+        let schemas = own_schemas
+            .map(|schema| size_of::<(Schema, [usize; 2])>() + schema.owned_bytes())
+            .chain(self.lines().map(Schema::owned_bytes));
+        let names = self.own.by_index.iter().map(|def| 3 * def.name().len());
+        self.own.committed_memory()
+            + Memory::of_index_map(&self.lines)
+            + Memory::of_index_map(&self.undeclared)
+            + Memory::exactly(schemas.chain(names).sum())
     }
 }

@@ -29,7 +29,7 @@ fn is_next_attribute(cursor: &Cursor<'_>) -> bool {
     ahead.eat_here(",") && !ahead.word().is_empty() && ahead.eat_here("=")
 }
 
-fn read_literal(cursor: &mut Cursor<'_>, depth: usize) -> Parsed<Option<Attr>> {
+pub(crate) fn read_literal(cursor: &mut Cursor<'_>, depth: usize) -> Parsed<Option<Attr>> {
     cursor.skip_blanks();
     if cursor.peek() == b'"' {
         return Ok(String::from_utf8(string::read_bytes(cursor)?)

@@ -90,6 +90,11 @@ impl Type {
         KINDS[(self.0 >> Self::TAG_SHIFT) as usize]
     }
 
+    #[inline]
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
     /// Whether this is `bool` or one of the four number types.
     #[inline]
     pub fn is_scalar(self) -> bool {

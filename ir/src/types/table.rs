@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Type, TypeKind, Vocabulary};
-use crate::intern::Interner;
+use crate::intern::{Interner, Owner};
+use crate::memory::Memory;
 
 /// What, besides its name and arguments, tells a type from others of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,6 +18,18 @@ pub(crate) enum Style {
     Record,
     /// A function with this many parameters; its other arguments are results.
     Params(u32),
+}
+
+impl Style {
+    /// A number that no other style has.
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::Plain => 0,
+            Self::Brackets => 1,
+            Self::Record => 2,
+            Self::Params(count) => 3 + count,
+        }
+    }
 }
 
 /// A compound type, taken apart.
@@ -44,6 +57,12 @@ struct Entry {
     plain: Type,
     depth: u32,
     has_variables: bool,
+}
+
+impl Owner for Entry {
+    fn owned_bytes(&self) -> usize {
+        self.name.len() + if self.args.spilled() { size_of_val(&self.args[..]) } else { 0 }
+    }
 }
 
 impl Entry {
@@ -263,9 +282,8 @@ impl Types {
         self.entry(ty).is_some_and(|entry| entry.has_variables)
     }
 
-    pub(crate) fn committed_bytes(&self) -> usize {
-        let spilled = |args: &SmallVec<_>| if args.spilled() { size_of_val(&args[..]) } else { 0 };
-        self.entries.committed_bytes(|entry| entry.name.len() + spilled(&entry.args))
+    pub(crate) fn committed_memory(&self) -> Memory {
+        self.entries.committed_memory()
     }
 }
 

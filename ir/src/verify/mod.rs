@@ -4,6 +4,8 @@ mod typing;
 
 use std::fmt;
 
+pub(crate) use typing::check_reference;
+
 use crate::graph::{BlockMap, BlockRef, Graph, NodeRef, Step, User, ValueMap, ValueRef};
 use crate::location::Frame;
 use crate::module::Module;

@@ -1,7 +1,7 @@
 //! The types of one node or terminator. Messages about a node continue after the op's name.
 
 use crate::context::Context;
-use crate::graph::{BlockRef, Graph, NodeRef, ValueRef};
+use crate::graph::{BlockRef, NodeRef, ValueRef};
 use crate::module::Module;
 use crate::op_id::Op;
 use crate::ops::{OpDef, TypeList, check_arguments, check_results};
@@ -32,32 +32,36 @@ fn check_in_full(module: &Module, def: &OpDef, node: NodeRef<'_>) -> Result<(), 
         if def.is_declared() {
             check_blocks(types, node, application.operands)?;
         }
-        if node.op() == Op::FUNCTION {
-            let function = context.named_graph(node).and_then(|name| module.graphs.get(name));
-            return function
-                .map_or(Ok(()), |function| check_function(context, function, declared[0]));
+        if node.op() == Op::BUFFER {
+            let buffer =
+                context.buffer(node).ok_or("needs the `id` of a buffer that the module has")?;
+            return check_results(types, &[buffer.buffers()[0].ty(types)], declared);
         }
-        let Some(call) = context.callee(node) else { return Ok(()) };
-        let Some(callee) = module.graphs.get(call.name) else { return Ok(()) };
-        check_arguments(
-            types,
-            &application.operands[call.first_arg..],
-            &types_of(callee.body().params()),
-        )
-        .and_then(|()| check_results(types, &types_of(callee.body().yields()), declared))
-        .map_err(|why| format!("of `{}` {why}", context.text(call.name)))
+        let name = if node.op() == Op::FUNCTION {
+            context.named_graph(node)
+        } else {
+            context.callee(node).map(|call| call.name)
+        };
+        let Some(graph) = name.and_then(|name| module.graphs.get(name)) else { return Ok(()) };
+        let signature = [&types_of(graph.body().params())[..], &types_of(graph.body().yields())];
+        check_reference(types, node.op(), [application.operands, declared], signature)
+            .map_err(|why| format!("of `{}` {why}", context.text(graph.name())))
     })
 }
 
-fn check_function(context: &Context, function: &Graph, declared: Type) -> Result<(), String> {
-    let types = context.types();
-    if declared == Type::FUNCTION {
-        return Ok(());
+/// Checks a node that calls or names a graph against the graph's signature.
+pub(crate) fn check_reference(
+    types: &Types,
+    op: Op,
+    [operands, declared]: [&[Type]; 2],
+    [params, results]: [&[Type]; 2],
+) -> Result<(), String> {
+    match op {
+        Op::FUNCTION if declared == [Type::FUNCTION] => Ok(()),
+        Op::FUNCTION => check_results(types, &[types.function(params, results)], declared),
+        _ => check_arguments(types, &operands[usize::from(op == Op::CALL)..], params)
+            .and_then(|()| check_results(types, results, declared)),
     }
-    let actual =
-        types.function(&types_of(function.body().params()), &types_of(function.body().yields()));
-    check_results(types, &[actual], &[declared])
-        .map_err(|why| format!("of `{}` {why}", context.text(function.name())))
 }
 
 fn check_blocks(types: &Types, node: NodeRef<'_>, operands: &[Type]) -> Result<(), String> {

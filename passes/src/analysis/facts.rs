@@ -21,17 +21,13 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub(crate) fn new(
-        context: &'a Context,
-        summaries: &'a Summaries,
-        nodes: usize,
-        graphs: usize,
-    ) -> Self {
-        Self {
-            context,
-            summaries,
-            headroom: context.limits().nodes.saturating_sub(nodes) / graphs.max(1),
-        }
+    /// The facts for a pass that adds no nodes.
+    pub(crate) fn new(context: &'a Context, summaries: &'a Summaries) -> Self {
+        Self { context, summaries, headroom: 0 }
+    }
+
+    pub(crate) fn with_headroom(self, headroom: usize) -> Self {
+        Self { headroom, ..self }
     }
 
     /// The module's types.

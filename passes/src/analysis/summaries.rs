@@ -31,7 +31,7 @@ impl Summaries {
                 Effects::SHARES.with(if is_cycle { Traits::DIVERGES } else { Traits::empty() });
             summaries.0.extend(graphs().map(|graph| (graph.name(), start)));
             let effects = graphs().fold(start, |effects, graph| {
-                add(effects, graph, Facts::new(&module.context, &summaries, 0, 1))
+                add(effects, graph, Facts::new(&module.context, &summaries))
             });
             summaries.0.extend(graphs().map(|graph| (graph.name(), effects)));
         }

@@ -62,10 +62,7 @@ impl Pass for Inline {
                 .filter_map(|(&name, sites)| Some((name, sites?.len())))
                 .collect(),
             measures: FxHashMap::default(),
-            budget: self
-                .module_budget
-                .max(nodes)
-                .min(module.context.limits().nodes.saturating_sub(nodes)),
+            budget: self.module_budget.max(nodes).min(module.spare_nodes()),
         };
         for level in levels(module, &calls) {
             changed |= driver.run_level(module, level, session)?;
@@ -142,7 +139,7 @@ impl Driver<'_> {
             .filter(|name| callees.contains(name))
             .filter_map(|&name| Some((name, module.graphs.get(name)?.clone())))
             .collect();
-        let facts = Facts::new(&module.context, self.summaries, 0, 1);
+        let facts = Facts::new(&module.context, self.summaries);
         let changed = module.graphs.edit_many(names, |graphs, others| {
             session.in_parallel(
                 graphs.iter_mut().zip(work).collect(),
@@ -250,7 +247,7 @@ impl Driver<'_> {
         let (name, caller) = (callee.name(), call.graph().name());
         let (cost, nesting) =
             *self.measures.entry(name).or_insert_with(|| (cost(callee), callee.block_depths().1));
-        let facts = Facts::new(context, self.summaries, 0, 1);
+        let facts = Facts::new(context, self.summaries);
         let is_known = |arg: &ValueRef<'_>| {
             arg.node().is_some_and(|node| {
                 matches!(node.op(), Op::CONSTANT | Op::FUNCTION)

@@ -116,7 +116,8 @@ impl Plan {
         graphs: &[&Graph],
         calls: &CallGraph,
     ) -> Result<(), PassError> {
-        let (limits, mut total) = (module.context.limits(), 0_usize);
+        let (limits, mut total, mut growth) = (module.context.limits(), 0_usize, 0_usize);
+        let committed = limits.bytes.map_or(0, |_| module.committed_memory().committed);
         for index in calls.callees_first() {
             let (graph, plan) = (graphs[index], &self.graphs[index]);
             if !plan.is_reached {
@@ -151,6 +152,10 @@ impl Plan {
                     .map_err(|error| too_large(&module.context, graph.name(), error))?;
             }
             if is_flattened {
+                growth = growth.saturating_add(extent.bytes());
+                limits
+                    .check_bytes(|| committed.saturating_add(growth))
+                    .map_err(|error| too_large(&module.context, graph.name(), error))?;
                 self.steps.push((index, extent));
                 extent = extent.flattened();
             }

@@ -25,18 +25,8 @@ impl From<bool> for Folded {
     }
 }
 
-pub(super) fn scalar_attr(bits: u64, scalar: Scalar) -> Attr {
-    match scalar {
-        Scalar::Bool => Attr::Bool(bits != 0),
-        Scalar::Int => Attr::Int(bits as i64),
-        Scalar::I32 => Attr::Int((bits as i32).into()),
-        Scalar::Float => Attr::Float(f64::from_bits(bits)),
-        Scalar::F32 => Attr::Float(f32::from_bits(bits as u32).into()),
-    }
-}
-
 fn scalar_constant(bits: u64, scalar: Scalar) -> Folded {
-    Folded::Constant(scalar_attr(bits, scalar), scalar.ty())
+    Folded::Constant(Attr::from_bits(bits, scalar), scalar.ty())
 }
 
 impl Sweep<'_> {

@@ -72,7 +72,7 @@ pub(super) fn prune(module: &mut Module, session: &mut Session) -> Edited<bool> 
         {
             dce::prune(
                 graph,
-                Facts::new(&module.context, &summaries, 0, 1),
+                Facts::new(&module.context, &summaries),
                 &mut Progress::default(),
                 session,
             )?;

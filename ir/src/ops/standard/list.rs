@@ -2,6 +2,7 @@
 
 use crate::eval::{Builtin, Datum, Evaluation, Fault, list};
 use crate::ops::*;
+use crate::types::TypeKind;
 
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     let (reads, gets, copies, writes) =
@@ -14,6 +15,11 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
             .evaluated_by(Builtin::ListNew),
     )?;
 
+    registry.define(
+        OpDef::new("list::concat", concatenation)
+            .with_effects(copies)
+            .evaluated_by(Builtin::Concat),
+    )?;
     let builtins = [
         ("list::len(t[] list) -> int", reads.with(Traits::SHALLOW), Builtin::Length),
         ("list::get(t[] list, int index) -> t", gets, Builtin::Get { wraps: false }),
@@ -36,7 +42,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     }
 
     let takes = raising(writes).aliasing(Operands::at(0));
-    let natives: [(&str, Effects, NativeFn); 12] = [
+    let natives: [(&str, Effects, NativeFn); 11] = [
         ("list::pop(t[] list) -> t", takes, |call| {
             list::take(call, call.sequence(0)?.1.checked_sub(1))
         }),
@@ -59,7 +65,6 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         ("list::sort(t[] list) -> ()", raising(reads.writing(Operands::at(0))), |call| {
             call.sequence(0).and_then(|(list, _)| list::sort(call.heap, list, false))
         }),
-        ("list::concat(t[] first, t[] second) -> t[]", copies, list::concat),
         ("list::copy(t[] list) -> t[]", copies, list::concat),
         ("list::repeat(t[] list, int count) -> t[]", copies, |call| list::repeat(call, 0, 1)),
         (
@@ -87,4 +92,17 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
             Builtin::Is { negated: false },
         )
         .map(drop)
+}
+
+fn concatenation(node: &Application<'_>) -> Result<TypeList, String> {
+    let list = node
+        .operands
+        .first()
+        .map(|&first| node.types.plain(first))
+        .filter(|list| list.kind() == TypeKind::List);
+    let list =
+        list.filter(|&list| node.operands.iter().all(|&operand| node.types.plain(operand) == list));
+    list.map(|list| [list][..].into()).ok_or_else(|| {
+        format!("takes lists of one type, but has {}", node.types.display_list(node.operands))
+    })
 }

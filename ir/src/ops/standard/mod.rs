@@ -7,7 +7,7 @@ mod text;
 pub use text::{string_comparisons, string_concat};
 
 use super::{DefineError, Effects, OpDef, Registry, Schema};
-use crate::eval::{Evaluation, Formula, Prim};
+use crate::eval::{Builtin, Evaluation, Formula, Prim};
 use crate::op_id::Op;
 
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
@@ -28,6 +28,12 @@ impl Registry {
     #[inline]
     pub fn prim(&self, prim: Prim) -> Option<Op> {
         self.prims.get(&prim).copied()
+    }
+
+    /// The standard op that is `builtin`, or else the first that was defined as it.
+    pub fn builtin(&self, builtin: Builtin) -> Option<Op> {
+        let is_builtin = |def: &OpDef| matches!(def.evaluation(), Some(Evaluation::Builtin(own)) if *own == builtin);
+        self.ops().position(is_builtin).map(|index| Op::new(index, false))
     }
 
     /// An op that is just `prim`, of the dialect that `like` belongs to.

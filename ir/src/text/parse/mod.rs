@@ -1,5 +1,6 @@
 //! Reading a module. Layout means nothing: a node is a line, and a terminator closes a block.
 
+mod buffer;
 mod graph;
 mod location;
 mod node;
@@ -54,7 +55,7 @@ impl<'a> Parser<'a> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut module = Module::new(self.registry.clone());
         module.context.limits = self.limits;
-        module.context.text_file = module.context.intern(self.file);
+        module.context.text_files = vec![(0, module.context.intern(self.file))];
         let mut reader = Reader::new(module, text);
         reader
             .read_module()
@@ -85,7 +86,7 @@ impl Unverified<'_> {
                 error.frames.first().and_then(|frame| Some(frame.text_line.as_ref()?.1))
             }
         };
-        let file = self.module.context.text(self.module.context.text_file);
+        let file = self.module.context.text(self.module.context.text_files[0].1);
         Err(ParseError::on_line(file, self.text, line.unwrap_or(1), error.message))
     }
 }
@@ -103,6 +104,8 @@ struct Reader<'t> {
     cursor: Cursor<'t>,
     line: u32,
     nodes: usize,
+    /// What the finished graphs have committed.
+    graph_bytes: usize,
     terminator_lines: Vec<(Block, u32)>,
 
     scopes: Scopes,
@@ -125,6 +128,7 @@ impl<'t> Reader<'t> {
             cursor: Cursor::new(text),
             line: 1,
             nodes: 0,
+            graph_bytes: 0,
             terminator_lines: Vec::new(),
             scopes: Scopes::new(text.len()),
             chains: FxHashMap::default(),
@@ -144,6 +148,7 @@ impl<'t> Reader<'t> {
             match self.cursor.word() {
                 "op" => self.read_op_line()?,
                 "graph" => self.read_function()?,
+                "buffer" => self.read_buffer()?,
                 "with" => self.read_subgraph()?,
                 _ => return Err(before.expected("`graph` or `op`")),
             }
@@ -242,8 +247,18 @@ impl<'t> Reader<'t> {
         self.cursor.expect(":")?;
         self.read_body(&mut graph)?;
         graph.shrink_to_fit();
+        self.graph_bytes += graph.committed_memory().committed + size_of::<Graph>();
         self.module.graphs.insert(graph);
+        self.check_budget(0)?;
         Ok(())
+    }
+
+    fn check_budget(&self, more: usize) -> Parsed<()> {
+        let context = &self.module.context;
+        let outcome = context
+            .limits
+            .check_bytes(|| context.committed_memory().committed + self.graph_bytes + more);
+        outcome.map_err(|error| self.cursor.error(self.cursor.offset, error))
     }
 
     /// Expects the end of the line, and goes on to the next one with code.

@@ -52,6 +52,9 @@ impl<'t> Reader<'t> {
                 .map(|label| self.module.context.display_attr(&label).trim().into());
         }
         self.nodes += 1;
+        if self.nodes.is_multiple_of(1024) {
+            self.check_budget(graph.committed_memory().live)?;
+        }
         let context = &self.module.context;
         let attrs =
             context.limits.check_nodes(self.nodes).and_then(|()| context.intern_attrs(&attrs));

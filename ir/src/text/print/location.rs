@@ -52,11 +52,7 @@ impl<'m> LocationWriter<'m> {
         while let Some((chain, link)) =
             self.pending.last().and_then(|&chain| Some((chain, self.links.get(chain)?)))
         {
-            let parts = match link {
-                Link::Call { call, .. } => [call.chain, Chain::NONE],
-                Link::Join { inner, outer } => [outer, inner],
-            };
-            if let Some(part) = parts.into_iter().find(|&part| self.is_unwritten(part)) {
+            if let Some(part) = link.parts().into_iter().find(|&part| self.is_unwritten(part)) {
                 self.pending.push(part);
                 continue;
             }

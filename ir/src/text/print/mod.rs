@@ -11,7 +11,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{NO_OVERLOAD, PYTHON_ATTR, PYTHON_OP};
 use crate::attr::Attr;
+use crate::buffer::Buffer;
 use crate::context::Context;
+use crate::eval::Datum;
 use crate::graph::{BlockRef, Graph, InlineHint, Linkage, Node, NodeRef, Step, ValueRef};
 use crate::module::Module;
 use crate::op_id::Op;
@@ -77,6 +79,9 @@ impl<'m> Printer<'m> {
         for schema in self.context.ops.lines() {
             self.out.extend(["op ", schema.text(), "\n"]);
         }
+        for (&number, registration) in &self.context.buffers.by_number {
+            self.write_buffer(number, &registration.buffers()[0], &mut emit)?;
+        }
         let mut separator = if self.out.is_empty() { "" } else { "\n" };
         for function in
             self.module.graphs.iter().filter(|graph| graph.linkage() != Linkage::Subgraph)
@@ -101,6 +106,40 @@ impl<'m> Printer<'m> {
             }
         }
         emit(&self.out)
+    }
+
+    fn write_buffer<E>(
+        &mut self,
+        number: i64,
+        buffer: &Buffer,
+        emit: &mut impl FnMut(&str) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let _ = write!(self.out, "buffer {number} : {:?} = ", buffer.element_type());
+        if let Some(elements) = buffer.elements() {
+            self.out.push('[');
+            for (index, (bits, scalar)) in elements.iter().filter_map(Datum::to_bits).enumerate() {
+                self.out.push_str(if index > 0 { ", " } else { "" });
+                literal::write(
+                    &mut self.out,
+                    &Attr::from_bits(bits, scalar),
+                    &self.context.symbols,
+                );
+                self.hand_on(emit)?;
+            }
+            self.out.push(']');
+        }
+        buffer.as_str().into_iter().for_each(|text| string::write(&mut self.out, text));
+        self.out.push('\n');
+        Ok(())
+    }
+
+    #[inline]
+    fn hand_on<E>(&mut self, emit: &mut impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
+        if self.out.len() >= PIECE {
+            emit(&self.out)?;
+            self.out.clear();
+        }
+        Ok(())
     }
 
     fn write_graph<E>(
@@ -130,10 +169,7 @@ impl<'m> Printer<'m> {
                 }
                 Step::Close(_) => {}
             }
-            if self.out.len() >= PIECE {
-                emit(&self.out)?;
-                self.out.clear();
-            }
+            self.hand_on(emit)?;
         }
         Ok(())
     }

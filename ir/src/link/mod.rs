@@ -1,0 +1,202 @@
+//! Moving graphs between modules.
+
+mod import;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::context::Context;
+use crate::diagnostic::render_frames;
+use crate::graph::{Graph, Linkage, NodeRef, Remap, ValueRef};
+use crate::module::{Module, NameError};
+use crate::op_id::Op;
+use crate::ops::{OpTable, TypeList};
+use crate::types::Type;
+use crate::verify::check_reference;
+use import::Importer;
+
+/// Why two modules cannot be linked. Both are as they were.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LinkError {
+    /// What clashes, and where.
+    pub message: String,
+    /// The module that was to be consumed.
+    pub module: Module,
+}
+
+impl fmt::Display for LinkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for LinkError {}
+
+impl Module {
+    /// Moves the graphs of `other` into this module, after its own, so that calls between the two
+    /// resolve. No node or buffer is copied. Both must be valid, and share their registry.
+    pub fn link(&mut self, mut other: Self) -> Result<(), Box<LinkError>> {
+        let clash = self.check_room_for(&other).err();
+        let mut importer = Importer::new(&other.context, &mut self.context);
+        let ops =
+            match clash.map_or_else(|| prepare(&mut importer, &self.graphs, &other.graphs), Err) {
+                Ok(ops) => ops,
+                Err(message) => return Err(Box::new(LinkError { message, module: other })),
+            };
+        importer.begin(ops);
+        for mut graph in other.graphs.drain() {
+            graph.remap(&mut importer);
+            self.graphs.insert(graph);
+        }
+        Ok(())
+    }
+
+    fn check_room_for(&self, other: &Self) -> Result<(), String> {
+        if !Arc::ptr_eq(self.context.registry(), other.context.registry()) {
+            return Err("the modules have different registries".into());
+        }
+        let limits = self.context.limits;
+        (limits.check_nodes(self.node_count() + other.node_count()))
+            .and_then(|()| {
+                limits.check_nesting(
+                    other.graphs.iter().map(|graph| graph.block_depths().1).max().unwrap_or(0),
+                )
+            })
+            .and_then(|()| self.check_budget(other.committed_memory().committed))
+            .map_err(|error| error.to_string())
+    }
+
+    /// A copy of the graph `entry`, as the only entry, with all that it reaches and nothing else.
+    pub fn extract(&self, entry: &str) -> Result<Self, NameError> {
+        let entry = self.graph(entry)?.name();
+        let mut part = Self::new(self.context.registry().clone());
+        part.context.limits = self.context.limits;
+        let mut importer = Importer::new(&self.context, &mut part.context);
+        let ops =
+            importer.merged_ops().expect("a module's ops do not clash with an empty module's");
+        importer.begin(ops);
+        for mut graph in self
+            .reached_from(vec![entry])
+            .into_iter()
+            .filter_map(|name| self.graphs.get(name))
+            .cloned()
+        {
+            if graph.linkage() != Linkage::Subgraph {
+                graph.set_linkage(if graph.name() == entry {
+                    Linkage::Entry
+                } else {
+                    Linkage::Internal
+                });
+            }
+            graph.remap(&mut importer);
+            part.graphs.insert(graph);
+        }
+        Ok(part)
+    }
+}
+
+/// Finds every clash before anything has changed that a module could show.
+fn prepare(
+    importer: &mut Importer<'_>,
+    ours: &crate::Graphs,
+    theirs: &crate::Graphs,
+) -> Result<OpTable, String> {
+    let from = importer.from;
+    for graph in theirs.iter() {
+        let mut name = from.text(graph.name()).to_owned();
+        while importer.to.find_symbol(&name).is_some_and(|name| ours.get(name).is_some()) {
+            if graph.linkage() != Linkage::Subgraph {
+                return Err(if name.is_empty() {
+                    "both have a graph without a name".into()
+                } else {
+                    NameError::Duplicate(name).to_string()
+                });
+            }
+            // The parser made this name up, and the printer does not show it.
+            name = format!("{name}{}", ours.len());
+        }
+        importer.symbols[graph.name().index()] = Some(importer.to.intern(&name));
+    }
+    if let Some((&file, _)) = from.sources.iter().find(|&(&file, source)| {
+        importer
+            .to
+            .find_symbol(from.text(file))
+            .and_then(|file| importer.to.sources.get(&file))
+            .is_some_and(|own| own != source)
+    }) {
+        return Err(format!(
+            "both have a source named `{}`, with different texts",
+            from.text(file)
+        ));
+    }
+    for (node, callee) in crossings(from, theirs, importer.to, ours) {
+        let (site, callee) = (
+            shape(node.operands(), node.results(), |ty| importer.ty(ty)),
+            signature(callee, |ty| ty),
+        );
+        check_crossing(importer.to, from, node, &site, &callee)?;
+    }
+    for (node, callee) in crossings(importer.to, ours, from, theirs) {
+        let (site, callee) = (
+            shape(node.operands(), node.results(), |ty| ty),
+            signature(callee, |ty| importer.ty(ty)),
+        );
+        check_crossing(importer.to, importer.to, node, &site, &callee)?;
+    }
+    importer.merged_ops()
+}
+
+fn referenced_name(context: &Context, node: NodeRef<'_>) -> Option<String> {
+    let named = context
+        .named_graph(node)
+        .filter(|_| node.op() == Op::FUNCTION)
+        .or_else(|| Some(context.callee(node)?.name));
+    named.map(|name| context.text(name).to_owned()).or_else(|| context.dialect_callee(node))
+}
+
+/// The nodes of `graphs` that call or name one of `others`.
+fn crossings<'g>(
+    context: &Context,
+    graphs: &'g crate::Graphs,
+    other_context: &Context,
+    others: &'g crate::Graphs,
+) -> Vec<(NodeRef<'g>, &'g Graph)> {
+    let target = |node| others.get(other_context.find_symbol(&referenced_name(context, node)?)?);
+    graphs
+        .iter()
+        .flat_map(Graph::references)
+        .filter_map(|node| Some((node, target(node)?)))
+        .collect()
+}
+
+fn shape<'g>(
+    inputs: impl Iterator<Item = ValueRef<'g>>,
+    outputs: impl Iterator<Item = ValueRef<'g>>,
+    mut map: impl FnMut(Type) -> Type,
+) -> [TypeList; 2] {
+    [inputs.map(|value| map(value.ty())).collect(), outputs.map(|value| map(value.ty())).collect()]
+}
+
+fn signature(graph: &Graph, map: impl FnMut(Type) -> Type) -> [TypeList; 2] {
+    shape(graph.body().params(), graph.body().yields(), map)
+}
+
+/// The types are those of `merged`, and `node` is of `own`.
+fn check_crossing(
+    merged: &Context,
+    own: &Context,
+    node: NodeRef<'_>,
+    site: &[TypeList; 2],
+    callee: &[TypeList; 2],
+) -> Result<(), String> {
+    check_reference(merged.types(), node.op(), [&site[0], &site[1]], [&callee[0], &callee[1]])
+        .map_err(|why| {
+            let message = format!(
+                "`{}` of `{}` {why}",
+                own.op(node.op()).name(),
+                referenced_name(own, node).unwrap_or_default()
+            );
+            render_frames(&message, &own.frames(node.graph().name(), node.location()))
+        })
+}

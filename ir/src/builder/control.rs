@@ -92,10 +92,7 @@ impl Builder<'_> {
 
     /// Leaves the function with these results.
     pub fn return_(&mut self, values: &[Value]) -> Built<()> {
-        let actual = values.iter().map(|&value| self.type_of(value)).collect::<Built<Vec<_>>>()?;
-        let outcome =
-            crate::ops::check_arguments(self.types(), &actual, &self.regions.constructs[0].results);
-        outcome.map_err(|why| self.error(format_args!("`return` {why}")))?;
+        self.expect_all("return", values, &self.regions.constructs[0].results)?;
         self.exit(0, values.into())
     }
 

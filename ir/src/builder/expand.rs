@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::{Builder, Built, Function};
-use crate::graph::{EditError, Expansion, Graph, Linkage, Node, Treatment, Value};
+use crate::graph::{Expansion, Graph, Linkage, Node, NodeRef, Treatment, Value};
 use crate::module::Module;
 use crate::ops::{OpDef, TypeList};
-use crate::symbol::Symbol;
 
-/// How often an expansion may itself use an op that expands, which ends one that uses itself.
-const MAX_ROUNDS: usize = 64;
+/// How deep expansions may use ops that expand, which ends one that uses itself.
+const MAX_DEPTH: usize = 64;
 
 /// The code that builds an op's expansion from its operands, and gives the results.
 #[derive(Clone)]
@@ -27,90 +26,97 @@ impl OpDef {
     }
 }
 
+type Wanted<'a> = &'a dyn Fn(&OpDef) -> bool;
+
 impl Module {
     /// Replaces each node that passes `is_wanted`, and has an expansion, by that. The new nodes take
     /// its location. Tells whether there was any.
     pub fn expand_ops(&mut self, is_wanted: impl Fn(&OpDef) -> bool) -> Built<bool> {
-        if !self.context.registry().has_extensions() {
+        if !self.has_expansions(&is_wanted) {
             return Ok(false);
         }
-        let names: Vec<Symbol> = self
-            .graphs
-            .iter()
-            .filter(|graph| graph.linkage() != Linkage::Subgraph)
-            .map(Graph::name)
-            .collect();
-        let mut changed = false;
-        for name in names {
-            for round in 0.. {
-                let nodes = self.expandable(name, &is_wanted);
-                if nodes.is_empty() {
-                    break;
-                }
-                changed = true;
-                nodes
-                    .into_iter()
-                    .try_for_each(|(node, expander)| self.expand(name, node, &expander, round))?;
-            }
+        // An expansion may define further functions, which come last.
+        let mut index = 0;
+        while let Some(name) = self.graphs.at(index).map(Graph::name) {
+            // The builder of an expansion borrows the whole module, so the graph steps out of it.
+            let slot = self.graphs.get_mut(name).expect("the graph has just been found");
+            let mut graph = std::mem::replace(slot, Graph::new(name));
+            let outcome = self.expand_in(&mut graph, &is_wanted, 0);
+            self.graphs.insert(graph);
+            outcome?;
+            index += 1;
         }
-        Ok(changed)
+        Ok(true)
     }
 
     /// Whether [`expand_ops`](Self::expand_ops) would find anything to do.
     pub fn has_expansions(&self, is_wanted: impl Fn(&OpDef) -> bool) -> bool {
         self.context.registry().has_extensions()
-            && self.graphs.iter().any(|graph| !self.expandable(graph.name(), &is_wanted).is_empty())
+            && self.graphs.iter().any(|graph| !self.expandable(graph, &is_wanted).is_empty())
     }
 
-    fn expandable(
-        &self,
-        graph: Symbol,
-        is_wanted: impl Fn(&OpDef) -> bool,
-    ) -> Vec<(Node, Expander)> {
-        let nodes = self.graphs.get(graph).into_iter().flat_map(|graph| graph.body().all_nodes());
-        let defs = nodes.map(|node| (node.id(), self.context.op(node.op())));
+    fn expandable(&self, graph: &Graph, is_wanted: Wanted<'_>) -> Vec<(Node, Expander)> {
+        if graph.linkage() == Linkage::Subgraph {
+            return Vec::new();
+        }
+        let defs = graph.body().all_nodes().map(|node| (node.id(), self.context.op(node.op())));
         defs.filter_map(|(node, def)| {
             Some((node, def.extension::<Expander>().filter(|_| is_wanted(def))?.clone()))
         })
         .collect()
     }
 
-    fn expand(&mut self, name: Symbol, node: Node, expander: &Expander, round: usize) -> Built<()> {
-        let graph = self.graphs.get(name).ok_or(EditError::Stale)?;
-        let (view, size) = (graph.node(node)?, graph.node_count());
-        let (op, location, depth) = (view.op(), view.location(), view.block().depth());
-        let operands: TypeList = view.operands().map(|operand| operand.ty()).collect();
-        let results: TypeList = view.results().map(|result| result.ty()).collect();
-        let function = Function { name, ty: self.context.types().function(&operands, &results) };
+    /// Depth first, so that an op that uses itself twice fails before it has doubled many times.
+    fn expand_in(&mut self, graph: &mut Graph, is_wanted: Wanted<'_>, depth: usize) -> Built<()> {
+        for (node, expander) in self.expandable(graph, is_wanted) {
+            let view = graph.node(node)?;
+            let operands: TypeList = view.operands().map(|operand| operand.ty()).collect();
+            let results: TypeList = view.results().map(|result| result.ty()).collect();
+            let ty = self.context.types().function(&operands, &results);
 
-        let mut builder = Builder::new(self, function)?;
-        if round == MAX_ROUNDS {
-            let name = builder.module.context.op(op).name().to_owned();
-            return Err(builder
-                .at(location)
-                .error(format_args!("the expansion of `{name}` does not end")));
+            let mut builder = Builder::new(self, Function { name: graph.name(), ty })?;
+            builder.at(view.location());
+            let body =
+                builder.expansion(view, &expander, is_wanted, depth).map_err(|mut error| {
+                    if depth == 0 {
+                        let name = self.context.op(view.op()).name();
+                        error.message = format!("cannot expand `{name}`: {}", error.message);
+                    }
+                    error
+                })?;
+
+            let mut copier = self.context.copier();
+            copier.adds_frames = false;
+            let expansion = Expansion { callee: &body, first_arg: 0, key: 0 };
+            copier.inline(graph, node, expansion, &body.extent(), |_, _| Treatment::Copy)?;
         }
-        let params = builder.at(location).params();
-        let values = (expander.0)(&mut builder, &params)?;
-        builder.return_(&values)?;
-        builder.seal()?;
-        let limits = builder.module.context.limits();
-        builder.within_limit(
-            limits
-                .check_nodes(size + builder.graph.node_count())
-                .and(limits.check_nesting(depth + builder.graph.block_depths().1)),
-        )?;
+        Ok(())
+    }
+}
 
-        let body = builder.graph;
-        let mut copier = self.context.copier();
-        copier.adds_frames = false;
-        let graph = self.graphs.get_mut(name).ok_or(EditError::Stale)?;
-        Ok(copier.inline(
-            graph,
-            node,
-            Expansion { callee: &body, first_arg: 0, key: 0 },
-            &body.extent(),
-            |_, _| Treatment::Copy,
-        )?)
+impl Builder<'_> {
+    /// Builds what is to replace `node`, with nothing left in it to expand.
+    fn expansion(
+        mut self,
+        node: NodeRef<'_>,
+        expander: &Expander,
+        is_wanted: Wanted<'_>,
+        depth: usize,
+    ) -> Built<Graph> {
+        if depth == MAX_DEPTH {
+            return Err(self.error("its expansion does not end"));
+        }
+        let params = self.params();
+        let values = (expander.0)(&mut self, &params)?;
+        self.return_(&values)?;
+        self.seal()?;
+        self.module.expand_in(&mut self.graph, is_wanted, depth + 1)?;
+
+        let limits = self.at(node.location()).module.context.limits();
+        self.within_limit(limits.check_nodes(node.graph().node_count() + self.graph.node_count()))?;
+        self.within_limit(
+            limits.check_nesting(node.block().depth() + self.graph.block_depths().1),
+        )?;
+        Ok(self.graph)
     }
 }

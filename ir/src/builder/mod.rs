@@ -10,6 +10,7 @@ mod regions;
 mod variables;
 
 use std::fmt;
+use std::ops::Range;
 
 pub use expand::Expander;
 pub use nodes::OpName;
@@ -21,8 +22,9 @@ use crate::limits::LimitError;
 use crate::location::{Frame, Location};
 use crate::module::{Module, NameError};
 use crate::op_id::Op;
+use crate::ops::{TypeList, check_arguments};
 use crate::symbol::Symbol;
-use crate::types::{Type, Types};
+use crate::types::{Type, TypeKind, Types};
 use regions::{ConstructKind, Regions};
 use variables::Variables;
 
@@ -83,12 +85,12 @@ pub struct Builder<'m> {
     variables: Variables,
     /// Its results stand for reads of variables until `finish` knows their values.
     placeholders: Node,
-    /// The ops that names have resolved to, for the operands that they last had.
     resolved: nodes::Resolved,
 }
 
 impl Module {
-    /// Names a function and gives it a signature.
+    /// Names a function and gives it a signature. If one name is given two, or is called and never
+    /// defined, compiling the module says so.
     pub fn declare(&mut self, name: &str, params: &[Type], results: &[Type]) -> Function {
         Function {
             name: self.context.intern(name),
@@ -113,6 +115,20 @@ impl Module {
         let function = self.declare(name, params, results);
         self.define(function)
     }
+
+    /// An error at bytes of a file that [`add_source`](crate::Context::add_source) gave, so that what
+    /// a front end finds outside any function, such as bad syntax, reads like the builder's errors.
+    pub fn error_at(
+        &mut self,
+        file: Symbol,
+        bytes: Range<usize>,
+        message: impl ToString,
+    ) -> Box<BuildError> {
+        let (name, span) =
+            (self.context.intern("the source"), self.context.source_span(file, bytes));
+        let frames = self.context.frames(name, span.into());
+        Box::new(BuildError { message: message.to_string(), frames })
+    }
 }
 
 impl<'m> Builder<'m> {
@@ -135,6 +151,7 @@ impl<'m> Builder<'m> {
             resolved,
         };
         let (params, results) = builder.signature(function)?;
+        let (params, results) = (params.to_vec(), results.to_vec());
         params.iter().chain(&results).try_for_each(|&ty| builder.check_type(ty))?;
         for ty in params {
             builder.graph.add_param(block, ty)?;
@@ -158,6 +175,13 @@ impl<'m> Builder<'m> {
         self.graph.body().params().map(|param| param.id()).collect()
     }
 
+    /// The function's parameters, which must be `N`: `let [x, y] = builder.unpack_params()?`.
+    pub fn unpack_params<const N: usize>(&self) -> Built<[Value; N]> {
+        self.params().try_into().map_err(|params: Vec<_>| {
+            self.error(format_args!("the function has {} parameters, not {N}", params.len()))
+        })
+    }
+
     /// The parameter with this index.
     pub fn param(&self, index: usize) -> Built<Value> {
         let param = self.graph.body().param(index).map(|param| param.id());
@@ -172,7 +196,7 @@ impl<'m> Builder<'m> {
     }
 
     /// As [`at`](Self::at), for bytes of a file that [`add_source`](crate::Context::add_source) gave.
-    pub fn at_bytes(&mut self, file: Symbol, bytes: std::ops::Range<usize>) -> &mut Self {
+    pub fn at_bytes(&mut self, file: Symbol, bytes: Range<usize>) -> &mut Self {
         let span = self.module.context.source_span(file, bytes);
         self.at(span)
     }
@@ -194,7 +218,7 @@ impl<'m> Builder<'m> {
     }
 
     /// The type of `value`, which must be usable here.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, value: Value) -> Built<Type> {
         let Ok(view) = self.graph.value(value) else {
             return Err(self.error("the value belongs to another function"));
@@ -245,12 +269,19 @@ impl<'m> Builder<'m> {
         }
     }
 
-    fn signature(&self, function: Function) -> Built<(Vec<Type>, Vec<Type>)> {
-        let signature = self
-            .types()
-            .signature(function.ty)
-            .map(|(params, results)| (params.into(), results.into()));
+    fn signature(&self, function: Function) -> Built<(&[Type], &[Type])> {
+        let signature = self.signature_as_spelt(function.ty);
         signature.ok_or_else(|| self.error("the function was declared in another module"))
+    }
+
+    /// Keeps aliases, so that values and errors have the front end's own names for its types.
+    fn signature_as_spelt(&self, ty: Type) -> Option<(&[Type], &[Type])> {
+        let (types, plain) = (self.types(), self.types().signature(ty)?);
+        Some(if ty.kind() == TypeKind::Function {
+            types.args(ty).split_at(plain.0.len())
+        } else {
+            plain
+        })
     }
 
     #[inline]
@@ -266,8 +297,8 @@ impl<'m> Builder<'m> {
         outcome.map_err(|error| self.error(error))
     }
 
-    /// Checks that `value` can go where `what` needs a `wanted`.
-    fn expect(&self, what: impl fmt::Display, value: Value, wanted: Type) -> Built<()> {
+    /// Checks that `value` is a `wanted`. The error reads "`what` takes int, but has float".
+    pub fn expect(&self, what: impl fmt::Display, value: Value, wanted: Type) -> Built<()> {
         let (types, actual) = (self.types(), self.type_of(value)?);
         if types.is_subtype(actual, wanted) {
             return Ok(());
@@ -277,5 +308,13 @@ impl<'m> Builder<'m> {
             types.display(wanted),
             types.display(actual)
         )))
+    }
+
+    /// Checks the operands of what is called `name`.
+    fn expect_all(&self, name: impl fmt::Display, values: &[Value], wanted: &[Type]) -> Built<()> {
+        let actual =
+            values.iter().map(|&value| self.type_of(value)).collect::<Built<TypeList>>()?;
+        check_arguments(self.types(), &actual, wanted)
+            .map_err(|why| self.error(format_args!("`{name}` {why}")))
     }
 }

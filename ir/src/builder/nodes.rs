@@ -10,7 +10,7 @@ use crate::graph::{At, NewNode, Node, Value};
 use crate::module::{did_you_mean, most_similar};
 use crate::op_id::Op;
 use crate::ops::{Application, OpDef, Resolution, Traits, TypeList};
-use crate::types::Type;
+use crate::types::{Type, TypeKind};
 
 /// How the builder is told which op to apply.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,18 @@ impl From<Operator> for OpName<'_> {
     }
 }
 
-pub(super) type Resolved = FxHashMap<Box<str>, (TypeList, Op)>;
+/// What each name and operator resolved to, for the operands that it last had.
+pub(super) struct Resolved {
+    names: FxHashMap<Box<str>, (TypeList, Op)>,
+    /// The type of the operands, the op, and the type of its result.
+    binary: [Option<(Type, Op, Type)>; Operator::ALL.len()],
+}
+
+impl Default for Resolved {
+    fn default() -> Self {
+        Self { names: FxHashMap::default(), binary: [None; _] }
+    }
+}
 
 type Values = SmallVec<[Value; 2]>;
 
@@ -50,7 +61,7 @@ macro_rules! binary {
         #[doc = concat!("Applies [`Operator::", stringify!($operator), "`] to two scalars of one type.")]
         #[inline]
         pub fn $method(&mut self, a: Value, b: Value) -> Built<Value> {
-            self.op(Operator::$operator, &[a, b])
+            self.binary(Operator::$operator, a, b)
         }
     )*};
 }
@@ -61,21 +72,33 @@ impl Builder<'_> {
     /// Applies an op that has one result.
     #[inline]
     pub fn op<'a>(&mut self, op: impl Into<OpName<'a>>, operands: &[Value]) -> Built<Value> {
-        let op = op.into();
-        if let (OpName::Operator(operator), &[a, b]) = (op, operands) {
-            // Most nodes are of this form, which needs no type rule.
-            let (ty, context) = (self.type_of(a)?, &self.module.context);
-            let prim = Scalar::of(ty).map(|scalar| operator.on(scalar));
-            if let Some((prim, op)) =
-                prim.and_then(|prim| Some((prim, context.registry().prim(prim)?)))
-                && operator.arity() == 2
-                && self.type_of(b)? == ty
-            {
-                let node = self.push(NewNode::new(op, operands, &[prim.result().ty()]))?;
-                return Ok(self.graph.first_result(node));
-            }
+        match (op.into(), operands) {
+            (OpName::Operator(operator), &[a, b]) => self.binary(operator, a, b),
+            (op, _) => self.single(op, operands, &[], None),
         }
-        self.single(op, operands, &[], None)
+    }
+
+    /// Most nodes are of this form, which needs no type rule.
+    fn binary(&mut self, operator: Operator, a: Value, b: Value) -> Built<Value> {
+        let ty = self.type_of(a)?;
+        if self.type_of(b)? == ty
+            && let Some((op, result)) = self.binary_op(operator, ty)
+        {
+            let node = self.push(NewNode::new(op, &[a, b], &[result]))?;
+            return Ok(self.graph.first_result(node));
+        }
+        self.single(operator.into(), &[a, b], &[], None)
+    }
+
+    /// The standard op for two operands of type `ty`, and the type of its result.
+    #[inline]
+    fn binary_op(&mut self, operator: Operator, ty: Type) -> Option<(Op, Type)> {
+        let known = &mut self.resolved.binary[operator as usize];
+        if known.is_none_or(|(operand, ..)| operand != ty) {
+            let prim = operator.on(Scalar::of(ty).filter(|_| operator.arity() == 2)?);
+            *known = Some((ty, self.module.context.registry().prim(prim)?, prim.result().ty()));
+        }
+        known.map(|(_, op, result)| (op, result))
     }
 
     /// Applies an op that has any number of results.
@@ -139,7 +162,7 @@ impl Builder<'_> {
         Ok(self.graph.node(node)?.results().map(|result| result.id()).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, node: NewNode<'_>) -> Built<Node> {
         self.within_limit(self.module.context.limits().check_nodes(self.graph.node_count()))?;
         self.make_room_after_exit()?;
@@ -163,12 +186,12 @@ impl Builder<'_> {
                 });
             }
         };
-        if let Some((_, op)) = self.resolved.get(name).filter(|known| known.0 == *operands) {
+        if let Some((_, op)) = self.resolved.names.get(name).filter(|known| known.0 == *operands) {
             return Ok(*op);
         }
         match context.ops.resolve(types, name, operands) {
             Resolution::Found(op) => {
-                self.resolved.insert(name.into(), (operands.clone(), op));
+                self.resolved.names.insert(name.into(), (operands.clone(), op));
                 Ok(op)
             }
             _ if context.ops.overloads(name).next().is_some() => {
@@ -193,39 +216,46 @@ impl Builder<'_> {
         )
     }
 
+    /// A constant that is known to fit `ty`, and so needs no type rule.
+    fn literal(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
+        let attrs = self.within_limit(self.module.context.constant_attrs(value.into()))?;
+        let node = self.push(NewNode::new(Op::CONSTANT, &[], &[ty]).attrs(attrs))?;
+        Ok(self.graph.first_result(node))
+    }
+
     /// An `int` constant.
     pub fn int(&mut self, value: i64) -> Built<Value> {
-        self.constant(value, Type::INT)
+        self.literal(value, Type::INT)
     }
 
     /// An `i32` constant.
     pub fn i32(&mut self, value: i32) -> Built<Value> {
-        self.constant(i64::from(value), Type::I32)
+        self.literal(i64::from(value), Type::I32)
     }
 
     /// A `float` constant.
     pub fn float(&mut self, value: f64) -> Built<Value> {
-        self.constant(value, Type::FLOAT)
+        self.literal(value, Type::FLOAT)
     }
 
     /// An `f32` constant.
     pub fn f32(&mut self, value: f32) -> Built<Value> {
-        self.constant(f64::from(value), Type::F32)
+        self.literal(f64::from(value), Type::F32)
     }
 
     /// A `bool` constant.
     pub fn bool(&mut self, value: bool) -> Built<Value> {
-        self.constant(value, Type::BOOL)
+        self.literal(value, Type::BOOL)
     }
 
     /// A `str` constant.
     pub fn str(&mut self, value: &str) -> Built<Value> {
-        self.constant(value, Type::STR)
+        self.literal(value, Type::STR)
     }
 
     /// `None`.
     pub fn none(&mut self) -> Built<Value> {
-        self.constant(Attr::None, Type::NONE)
+        self.literal(Attr::None, Type::NONE)
     }
 
     /// `then` if `condition` holds, and else `otherwise`.
@@ -251,6 +281,10 @@ impl Builder<'_> {
 
     /// A value of the record type `ty`, from its fields in order.
     pub fn record(&mut self, ty: Type, fields: &[Value]) -> Built<Value> {
+        let (types, plain) = (self.types(), self.types().plain(ty));
+        if plain.kind() == TypeKind::Tuple {
+            self.expect_all(types.display(ty), fields, types.args(plain))?;
+        }
         self.single("tuple::new".into(), fields, &[], Some(ty))
     }
 
@@ -296,19 +330,17 @@ impl Builder<'_> {
 
     /// Calls `function`, which may be defined later, and gives its results.
     pub fn call(&mut self, function: Function, args: &[Value]) -> Built<Vec<Value>> {
-        let actual = args.iter().map(|&arg| self.type_of(arg)).collect::<Built<TypeList>>()?;
-        let outcome =
-            crate::ops::check_arguments(self.types(), &actual, &self.signature(function)?.0);
-        outcome.map_err(|why| {
-            self.error(format_args!("`{}` {why}", self.module.context.text(function.name)))
-        })?;
+        let name = self.module.context.text(function.name);
+        self.expect_all(name, args, self.signature(function)?.0)?;
         let function = self.function_value(function)?;
         self.call_value(function, args)
     }
 
     /// Calls a function value, and gives its results.
     pub fn call_value(&mut self, function: Value, args: &[Value]) -> Built<Vec<Value>> {
-        self.apply(Op::CALL, &[&[function], args].concat())
+        let signature = self.signature_as_spelt(self.type_of(function)?);
+        let results = signature.map(|(_, results)| TypeList::from(results));
+        self.apply_with(Op::CALL, &[&[function], args].concat(), &[], results.as_deref())
     }
 }
 

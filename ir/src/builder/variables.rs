@@ -49,6 +49,8 @@ pub(super) struct Variables {
     merges: FxHashMap<(usize, usize), (Value, Value)>,
     /// The merges whose edges have yet to yield a value.
     unfed: Vec<(usize, usize)>,
+    /// For each type, what a variable holds where control cannot reach.
+    unreached: FxHashMap<Type, Value>,
 }
 
 impl Variables {
@@ -84,6 +86,7 @@ impl Builder<'_> {
         let index = self.index_of(variable)?;
         let VariableData { text, name, ty, .. } = self.variables.all[index];
         self.expect(format_args!("the variable `{}`", self.module.context.text(text)), value, ty)?;
+        let value = self.hide_signature(value, ty)?;
         let view = self.graph.value(value)?;
         // A read has the variable's type, even if the value's is narrower.
         let known = (view.ty() == ty).then_some((value, self.regions.current));
@@ -91,9 +94,22 @@ impl Builder<'_> {
             self.graph.set_name(value, name)?;
         }
         let (data, point) = (&mut self.variables.all[index], self.regions.now());
-        data.writes.push((point, Some(value)));
+        // After a `continue` that turns out to need no exit, a dead write would reach the loop's end.
+        if point.is_reachable {
+            data.writes.push((point, Some(value)));
+        }
         data.known = known;
         Ok(())
+    }
+
+    /// A read becomes the value that was assigned, whose type may be narrower. Only a call minds that:
+    /// one of a plain `Function` is checked when it runs, and need not fit a signature.
+    #[inline]
+    fn hide_signature(&mut self, value: Value, ty: Type) -> Built<Value> {
+        let (types, actual) = (self.types(), self.graph.value(value)?.ty());
+        let is_hidden =
+            actual != ty && types.is_subtype(ty, Type::FUNCTION) && types.signature(ty).is_none();
+        if is_hidden { self.cast(value, ty) } else { Ok(value) }
     }
 
     /// The current value of a variable.
@@ -187,10 +203,7 @@ impl Builder<'_> {
     fn value_at(&mut self, variable: usize, mut point: Point) -> Built<Value> {
         let VariableData { text, ty, .. } = self.variables.all[variable];
         if !point.is_reachable {
-            return Ok(self.graph.insert_value(
-                At::After(self.placeholders),
-                NewNode::new(Op::UNINITIALIZED, &[], &[ty]),
-            )?);
+            return Ok(self.unreached(ty)?);
         }
         loop {
             let (regions, writes) = (&self.regions, &self.variables.all[variable].writes);
@@ -221,6 +234,16 @@ impl Builder<'_> {
             "`{}` can be read before it is assigned",
             self.module.context.text(text)
         )))
+    }
+
+    fn unreached(&mut self, ty: Type) -> Result<Value, EditError> {
+        if let Some(&known) = self.variables.unreached.get(&ty) {
+            return Ok(known);
+        }
+        let (at, results) = (At::After(self.placeholders), [ty]);
+        let value = self.graph.insert_value(at, NewNode::new(Op::UNINITIALIZED, &[], &results))?;
+        self.variables.unreached.insert(ty, value);
+        Ok(value)
     }
 
     fn merge(&mut self, index: usize, variable: usize) -> Result<(Value, Value), EditError> {

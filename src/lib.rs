@@ -20,3 +20,14 @@ pub mod prelude {
     pub use inlayer_ir::{Builder, Built, Effects, Module, OpDef, Parser, Registry, Type, Value};
     pub use inlayer_passes::{InlineAll, Pipeline, optimize};
 }
+
+/// The guides, so that their examples are compiled and run.
+#[cfg(doctest)]
+mod guides {
+    #[doc = include_str!("../docs/embedding.md")]
+    struct Embedding;
+    #[doc = include_str!("../docs/extending.md")]
+    struct Extending;
+    #[doc = include_str!("../docs/tutorial.md")]
+    struct Tutorial;
+}

@@ -1,5 +1,7 @@
 //! The integration tests, as one program, so that they link once.
 
+#[path = "../support/builder_calls.rs"]
+mod builder_calls;
 #[path = "../support/edit_model.rs"]
 mod edit_model;
 #[path = "../support/patterns.rs"]
@@ -12,10 +14,12 @@ mod round_trip;
 mod arithmetic;
 mod behaviour;
 mod bookkeeping;
+mod builder;
 mod cli;
 mod depth;
 mod dot;
 mod editing;
+mod embedding;
 mod generated;
 mod growth;
 mod inlining;
@@ -25,11 +29,13 @@ mod limits;
 mod locations;
 mod optimizer;
 mod order;
+mod picture;
 mod reduce;
 mod snapshots;
 mod text;
 mod torch;
 mod types;
+mod variables;
 
 use inlayer::exec::DynamicFunction;
 use inlayer::passes::Catalog;

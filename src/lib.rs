@@ -15,9 +15,11 @@ pub mod testing;
 
 /// What most programs need, for `use inlayer::prelude::*`.
 pub mod prelude {
-    pub use inlayer_exec::{Engine, Program, RunLimits, Worker};
+    pub use inlayer_exec::{CodeCache, Engine, Program, RunLimits, Worker};
     pub use inlayer_ir::eval::{Data, Host, HostType, Operator};
-    pub use inlayer_ir::{Builder, Built, Effects, Module, OpDef, Parser, Registry, Type, Value};
+    pub use inlayer_ir::{
+        Buffer, Builder, Built, Effects, Module, OpDef, Parser, Registry, Type, Value,
+    };
     pub use inlayer_passes::{InlineAll, Pipeline, optimize};
 }
 

@@ -1,7 +1,7 @@
 //! The choice between the engines, and all that depends on it.
 
 use inlayer_ir::eval::Scalar;
-use inlayer_ir::{OpDef, Type};
+use inlayer_ir::{Memory, OpDef, Type};
 
 use crate::CompileError;
 use crate::interp::{self, Bytecode};
@@ -77,6 +77,23 @@ pub(crate) struct Stacks {
 }
 
 impl Code {
+    pub(crate) fn committed_memory(&self) -> Memory {
+        match self {
+            Self::Bytecode(code) => code.committed_memory(),
+            #[cfg(feature = "jit")]
+            Self::Native(code) => code.committed_memory(),
+        }
+    }
+
+    /// The part of [`committed_memory`](Self::committed_memory) that is executable pages.
+    pub(crate) fn mapped_bytes(&self) -> usize {
+        match self {
+            Self::Bytecode(_) => 0,
+            #[cfg(feature = "jit")]
+            Self::Native(code) => code.mapped_bytes,
+        }
+    }
+
     /// Runs an adapter. If the run stops, `run` has the cause and the frames.
     #[inline]
     pub(crate) fn execute(
@@ -89,7 +106,7 @@ impl Code {
         match self {
             Self::Bytecode(code) => {
                 let result = code.execute(run, &mut stacks.interpreter, adapter, args);
-                stacks.interpreter.trim();
+                stacks.interpreter.trim(run);
                 result
             }
             #[cfg(feature = "jit")]

@@ -15,6 +15,9 @@ pub enum CompileError {
     /// An op's expansion failed.
     #[error(transparent)]
     Expansion(#[from] Box<BuildError>),
+    /// A pass that the engines run for themselves failed.
+    #[error(transparent)]
+    Pass(#[from] inlayer_passes::PassError),
     /// A node has no meaning that an engine knows.
     #[error("{}", render_frames(.message, .frames))]
     CannotRun {

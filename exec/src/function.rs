@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use inlayer_ir::eval::{Data, Datum, Fault, FromDatum, Host, HostType, IntoDatum, Outcome, Typed};
+use inlayer_ir::eval::{
+    Data, Datum, Element, Fault, FromDatum, Host, HostType, IntoDatum, Outcome, Typed,
+};
 use inlayer_ir::{Type, Types};
 
-use crate::runtime::{Element, Run};
+use crate::runtime::Run;
 use crate::worker::Datums;
 use crate::{Program, RunError, Worker};
 

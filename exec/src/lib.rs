@@ -6,6 +6,7 @@
 
 #![deny(unsafe_code)]
 
+mod cache;
 mod engine;
 mod error;
 mod function;
@@ -15,11 +16,14 @@ mod interp;
 mod jit;
 mod lir;
 mod lower;
+mod pool;
 mod program;
+mod report;
 #[allow(unsafe_code, reason = "objects have a layout that native code reads")]
 mod runtime;
 mod worker;
 
+pub use cache::CodeCache;
 /// The version of Cranelift that a [`NativeLowering`] writes for.
 #[cfg(feature = "jit")]
 pub use cranelift_codegen;
@@ -28,6 +32,7 @@ pub use error::{CompileError, RunError};
 pub use function::{Argument, Arguments, DynamicFunction, Parameter, TypedFunction};
 #[cfg(feature = "jit")]
 pub use jit::{Listing, NativeLowering};
+pub use pool::{UnknownWorker, WorkerId, WorkerPool};
 pub use program::Program;
-pub use runtime::Element;
+pub use report::MemoryReport;
 pub use worker::{Canceller, RunLimits, Worker};

@@ -1,7 +1,7 @@
 //! The low-level form that both engines run: SSA over 64-bit words, in basic blocks with parameters.
 
 use inlayer_ir::eval::{Prim, Scalar};
-use inlayer_ir::{Attrs, Context, Location, Op, Symbol, Type};
+use inlayer_ir::{Attrs, Context, Location, Memory, Op, Symbol, Type};
 use smallvec::SmallVec;
 
 use crate::runtime::{Constants, Slot};
@@ -155,6 +155,8 @@ pub(crate) enum Helper {
     /// Makes the constant in these attributes afresh.
     Constant(Attrs, Type),
     Tuple,
+    /// Joins lists of this type.
+    Concat(Type),
     /// Raises unless its argument has this type.
     Check(Type),
     /// Binds arguments to a function, which then has this type.
@@ -164,6 +166,11 @@ pub(crate) enum Helper {
 }
 
 impl Helper {
+    /// Whether it takes over a count of each argument.
+    pub(crate) fn consumes(&self) -> bool {
+        matches!(self, Self::Concat(_))
+    }
+
     /// An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work on.
     pub(crate) fn may_change_lists(&self) -> bool {
         matches!(self, Self::Op { reaches_lists: true, .. })
@@ -177,5 +184,26 @@ pub(crate) struct Lowered {
     pub(crate) helpers: Vec<Helper>,
     pub(crate) sites: Vec<Site>,
     /// The objects that the code has the addresses of.
-    pub(crate) _constants: Constants,
+    pub(crate) constants: Constants,
+}
+
+impl Lowered {
+    pub(crate) fn committed_memory(&self) -> Memory {
+        let spilled = |regs: &Regs| {
+            Memory::exactly(if regs.spilled() { regs.capacity() * size_of::<Reg>() } else { 0 })
+        };
+        let function = |Function { insts, regs, results, .. }: &Function| {
+            Memory::of_vec(insts)
+                + Memory::of_vec(regs)
+                + Memory::of_vec(results)
+                + insts.iter().map(|inst| spilled(&inst.uses) + spilled(&inst.defs)).sum()
+        };
+        let tables = Memory::of_vec(&self.functions)
+            + Memory::of_vec(&self.helpers)
+            + Memory::of_vec(&self.sites);
+        self.context.committed_memory()
+            + self.constants.committed_memory()
+            + tables
+            + self.functions.iter().map(function).sum()
+    }
 }

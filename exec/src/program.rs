@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use inlayer_ir::eval::{Evaluation, Fault, FromDatum};
-use inlayer_ir::{Module, NameError, OpDef, Symbol, Types, most_similar};
+use inlayer_ir::{Buffer, Memory, Module, NameError, OpDef, Symbol, Type, Types, most_similar};
+use inlayer_passes::{Fuse, Pass};
 use rustc_hash::FxHashMap;
 
+use crate::cache::CacheEntry;
 use crate::engine::{Code, Engine, Stacks};
 use crate::lir::Lowered;
 use crate::lower::{Entry, lower};
@@ -16,9 +18,13 @@ use crate::{Arguments, CompileError, DynamicFunction, TypedFunction};
 /// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed, and
 /// its code lives until the last clone of it, and the last function from it, is dropped.
 #[derive(Clone)]
-pub struct Program(Arc<Compiled>);
+pub struct Program(pub(crate) Arc<Compiled>);
 
-struct Compiled {
+pub(crate) struct Compiled {
+    /// Dropped first, so that no cache finds the program while it goes.
+    pub(crate) cache_entry: OnceLock<CacheEntry>,
+    /// What `lowered`, `entries` and this itself take.
+    memory: Memory,
     lowered: Lowered,
     entries: FxHashMap<Symbol, Entry>,
     engine: Engine,
@@ -41,13 +47,23 @@ impl Program {
             module.to_mut().expand_ops(needs_expanding)?;
             module.verify()?;
         }
+        if Fuse::ANY_DIALECT.applies_to(&module) {
+            Fuse::ANY_DIALECT.run_alone(module.to_mut())?;
+        }
         let (mut lowered, entries) = lower(&module, engine)?;
         engine.prepare(&mut lowered);
+        let signatures: Memory = entries.iter().map(|entry| Memory::of_vec(&entry.params)).sum();
         let entries = entries.into_iter().map(|entry| (entry.name, entry)).collect();
+        let memory = Memory::exactly(size_of::<Compiled>())
+            + lowered.committed_memory()
+            + Memory::of_map(&entries)
+            + signatures;
         Ok(Self(Arc::new(Compiled {
             engine,
             plain: engine.compile(&lowered, false)?,
             metered: OnceLock::new(),
+            cache_entry: OnceLock::new(),
+            memory,
             lowered,
             entries,
         })))
@@ -63,7 +79,12 @@ impl Program {
     ) -> Result<TypedFunction<Args, Output>, CompileError> {
         let (entry, types) = (self.entry(name)?, self.types());
         let (params, result) = (Args::types(types), Output::ty(types));
-        if types.are_subtypes(&params, &entry.params) && types.is_subtype(entry.result, result) {
+        // Rust has no names for the fields of a record.
+        let unnamed =
+            |&ty: &Type| if types.fields(ty).is_some() { types.tuple(types.args(ty)) } else { ty };
+        if types.are_subtypes(&params, &entry.params.iter().map(unnamed).collect::<Vec<_>>())
+            && types.is_subtype(entry.result, result)
+        {
             return Ok(TypedFunction::new(self.clone(), entry.adapter));
         }
         let display =
@@ -84,6 +105,33 @@ impl Program {
             params: entry.params[..].into(),
             result: entry.result,
         })
+    }
+
+    /// What the program holds, executable pages included, without its [buffers](Self::buffers). This
+    /// takes constant time.
+    pub fn committed_memory(&self) -> Memory {
+        self.0.memory
+            + self.codes().map(Code::committed_memory).sum()
+            + self.0.cache_entry.get().map(CacheEntry::committed_memory).unwrap_or_default()
+    }
+
+    /// The part of [`committed_memory`](Self::committed_memory) that is executable pages.
+    pub fn mapped_bytes(&self) -> usize {
+        self.codes().map(Code::mapped_bytes).sum()
+    }
+
+    fn codes(&self) -> impl Iterator<Item = &Code> {
+        std::iter::once(&self.0.plain).chain(self.0.metered.get().into_iter().flatten())
+    }
+
+    /// The buffers that its code reads, and keeps registered.
+    pub fn buffers(&self) -> impl Iterator<Item = &Buffer> {
+        self.0.lowered.constants.buffers()
+    }
+
+    /// Whether the two share their code, as clones and hits of a [`CodeCache`](crate::CodeCache) do.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The types that the signatures are made of.

@@ -5,11 +5,13 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use inlayer_ir::Memory;
 use inlayer_ir::eval::{Datum, FromDatum, Outcome};
 use smallvec::SmallVec;
 
 use crate::engine::Stacks;
-use crate::runtime::{Meter, Run, Store};
+use crate::pool::{Membership, WorkerId};
+use crate::runtime::{Gauge, Meter, Run, Store};
 use crate::{Program, RunError};
 
 /// How far one run may go. Passing a limit stops it with an error.
@@ -40,6 +42,8 @@ pub struct Worker {
     cancel: Option<Arc<AtomicBool>>,
     fuel_left: Option<u64>,
     swept_bytes: usize,
+    id: WorkerId,
+    pub(crate) membership: Option<Membership>,
 }
 
 /// Stops a worker's run from another thread.
@@ -59,6 +63,20 @@ impl Worker {
     /// A worker with these limits.
     pub fn new(limits: RunLimits) -> Self {
         Self { limits, ..Self::default() }
+    }
+
+    /// What a [`WorkerPool`](crate::WorkerPool) knows it by.
+    pub fn id(&self) -> WorkerId {
+        self.id
+    }
+
+    /// What it holds. During a run, ask its [`WorkerPool`](crate::WorkerPool).
+    pub fn committed_memory(&self) -> Memory {
+        self.gauge().read()
+    }
+
+    pub(crate) fn gauge(&self) -> &Arc<Gauge> {
+        &self.store.gauge
     }
 
     /// A way to cancel this worker's runs. From now on they are metered, as with fuel.

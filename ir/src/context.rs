@@ -11,7 +11,7 @@ use crate::limits::{LimitError, Limits};
 use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
 use crate::memory::Memory;
 use crate::op_id::Op;
-use crate::ops::{Application, OpDef, OpTable, Registry, Resolution, TypeList};
+use crate::ops::{Application, OpDef, OpTable, Registry, Resolution, TypeList, is_dynamic};
 use crate::source::SourceText;
 use crate::symbol::{Name, Symbol, Symbols};
 use crate::syntax::literal;
@@ -187,6 +187,9 @@ impl Context {
     #[inline]
     pub fn callee(&self, node: NodeRef<'_>) -> Option<Callee> {
         if node.op() == Op::CALL {
+            if node.attrs() != Attrs::NONE && is_dynamic(self.attrs(node.attrs())) {
+                return None;
+            }
             let function = node.operand(0)?.node().filter(|node| node.op() == Op::FUNCTION)?;
             return Some(Callee { name: self.named_graph(function)?, first_arg: 1 });
         }

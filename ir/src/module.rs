@@ -180,12 +180,7 @@ impl Module {
     /// What the module has allocated, without its [buffers](Context::buffers), which are shared. This
     /// takes time linear in the number of graphs.
     pub fn committed_memory(&self) -> Memory {
-        let (Graphs { arena, by_name, .. }, slot) = (&self.graphs, size_of::<(Graph, u32)>());
-        let slots = Memory { committed: (arena.capacity() + 1) * slot, live: arena.len() * slot };
-        self.context.committed_memory()
-            + slots
-            + Memory::of_index_map(by_name)
-            + arena.values().map(Graph::committed_memory).sum()
+        self.context.committed_memory() + self.graphs.committed_memory()
     }
 }
 
@@ -280,6 +275,13 @@ impl Graphs {
         let outcome = edit(&mut graphs, self);
         keys.into_iter().zip(graphs).for_each(|(key, graph)| self.arena.reattach(key, graph));
         outcome
+    }
+
+    /// What the graphs have allocated.
+    pub fn committed_memory(&self) -> Memory {
+        let (Self { arena, by_name, .. }, slot) = (self, size_of::<(Graph, u32)>());
+        let slots = Memory { committed: (arena.capacity() + 1) * slot, live: arena.len() * slot };
+        slots + Memory::of_index_map(by_name) + arena.values().map(Graph::committed_memory).sum()
     }
 
     /// Takes out all graphs, in order.

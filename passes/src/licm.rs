@@ -70,15 +70,16 @@ fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
                 let floor = node.operands().map(level).fold(floors[floors.len() - 1], usize::max);
                 let (effects, is_scalar) =
                     (facts.effects(node), |value: ValueRef<'_>| value.ty().is_scalar());
+                let is_distinct = || {
+                    effects.has(Traits::FRESH)
+                        && !node
+                            .results()
+                            .all(|result| is_scalar(result) || aliases.is_interchangeable(result))
+                };
                 if floor == loops.len()
                     || !HARMLESS.contains(effects.traits)
                     || !effects.writes.is_empty()
-                {
-                    continue;
-                } else if effects.has(Traits::FRESH)
-                    && !node
-                        .results()
-                        .all(|result| is_scalar(result) || aliases.is_interchangeable(result))
+                    || is_distinct()
                 {
                     continue;
                 }

@@ -50,9 +50,9 @@ impl Session {
 
     /// Runs `work` on each of `graphs`, in parallel if that pays, and tells whether any changed.
     /// Of several errors it gives the first in order, so the outcome does not depend on threads.
-    pub(crate) fn in_parallel<'g, T: Send>(
+    pub(crate) fn in_parallel<T: Send>(
         &mut self,
-        mut graphs: Vec<(&'g mut Graph, T)>,
+        mut graphs: Vec<(&mut Graph, T)>,
         work: impl Fn(&mut Graph, T, &mut Session) -> Result<bool, PassError> + Sync,
     ) -> Result<bool, PassError> {
         let run = |(graph, input): (&mut Graph, T)| {
@@ -88,9 +88,14 @@ impl Session {
         let facts = Facts::new(&module.context, &summaries)
             .with_headroom(module.spare_nodes() / module.graphs.len().max(1));
         let graphs = module.graphs.iter_mut().filter(|graph| graph.linkage() != Linkage::Subgraph);
-        self.in_parallel(graphs.map(|graph| (graph, ())).collect(), |graph, (), session| {
-            work(graph, facts, session)
-        })
+        let changed = self
+            .in_parallel(graphs.map(|graph| (graph, ())).collect(), |graph, (), session| {
+                work(graph, facts, session)
+            })?;
+        if changed {
+            module.defer_unfit_calls()?;
+        }
+        Ok(changed)
     }
 }
 

@@ -89,8 +89,9 @@ pub(super) fn describe(name: &'static str, catalog: &Catalog) -> clap::Command {
 
 #[derive(Args)]
 pub(super) struct OptArgs {
-    /// An IR file, or - for standard input
-    pub(super) file: PathBuf,
+    /// IR files, which are linked into one module, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(super) files: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) pipeline: PipelineArgs,
     /// Keep only this graph and what it reaches (repeatable) [default: all graphs]
@@ -135,10 +136,13 @@ pub(super) struct LimitArgs {
     /// How deep blocks and types may nest
     #[arg(long, global = true, value_name = "N", default_value_t = Limits::default().nesting)]
     max_nesting: usize,
+    /// How much memory a module may commit, and its buffers
+    #[arg(long, global = true, value_name = "BYTES")]
+    max_memory: Option<usize>,
 }
 
 impl From<&LimitArgs> for Limits {
     fn from(args: &LimitArgs) -> Self {
-        Self { nodes: args.max_nodes, nesting: args.max_nesting }
+        Self { nodes: args.max_nodes, nesting: args.max_nesting, bytes: args.max_memory }
     }
 }

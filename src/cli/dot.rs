@@ -11,8 +11,9 @@ use super::{Tool, files};
 
 #[derive(Args)]
 pub(super) struct DotArgs {
-    /// An IR file, or - for standard input
-    file: PathBuf,
+    /// IR files, which are linked into one module, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     pipeline: PipelineArgs,
     /// The graph to draw, and the only one callable from outside [default: the first, and all]
@@ -30,7 +31,7 @@ impl Tool {
     pub(super) fn dot(&self, args: &DotArgs) -> Result<()> {
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?.remarks(args.calls || args.pipeline.remarks);
-        let mut module = self.load(&args.file, &mut stats)?;
+        let mut module = self.load_all(&args.files, &mut stats)?;
         super::keep_entries(&mut module, args.entry.as_slice())?;
         let reports = super::transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
         let printed = stats.time("print_seconds", || {

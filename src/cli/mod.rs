@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use clap::FromArgMatches;
 use inlayer_exec::RunError;
 use inlayer_ir::{Limits, Module, Parser, Registry};
@@ -43,6 +43,7 @@ pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
     let matches = description.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let tool = Tool { registry: Arc::new(registry), catalog, limits: Limits::from(&cli.limits) };
+    tool.registry.buffers().set_budget(tool.limits.bytes);
     ExitCode::from(match &cli.command {
         Command::Check { files } => files
             .iter()
@@ -101,6 +102,20 @@ impl Tool {
         .map_err(|error| input::explain(*error, &text))
     }
 
+    /// Links the files one at a time, so that only one text is held at once.
+    fn load_all(&self, paths: &[PathBuf], stats: &mut Stats) -> Result<Module> {
+        let (first, others) = paths.split_first().context("no file is given")?;
+        let mut module = self.load(first, stats)?;
+        for path in others {
+            let other = self.load(path, stats)?;
+            let linked = stats
+                .time("link_seconds", || module.link(other))
+                .map_err(|error| anyhow!(error.message));
+            linked.with_context(|| format!("cannot link {}", input::display_name(path)))?;
+        }
+        Ok(module)
+    }
+
     fn pipeline(&self, args: &PipelineArgs) -> Result<Pipeline> {
         self.catalog.pipeline(
             &args
@@ -118,7 +133,7 @@ impl Tool {
     fn opt(&self, args: &OptArgs) -> Result<()> {
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?;
-        let mut module = self.load(&args.file, &mut stats)?;
+        let mut module = self.load_all(&args.files, &mut stats)?;
         keep_entries(&mut module, &args.entries)?;
         transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
         let printed = stats.time("print_seconds", || {

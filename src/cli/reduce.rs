@@ -14,8 +14,9 @@ use crate::reduce::try_reduce;
 
 #[derive(Args)]
 pub(super) struct ReduceArgs {
-    /// An IR file, or - for standard input
-    file: PathBuf,
+    /// IR files, which are linked into one module, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Start from only this graph and what it reaches (repeatable) [default: all graphs]
     #[arg(long = "entry", value_name = "NAME")]
     entries: Vec<String>,
@@ -28,7 +29,7 @@ pub(super) struct ReduceArgs {
 
 impl Tool {
     pub(super) fn reduce(&self, args: &ReduceArgs) -> Result<()> {
-        let mut module = self.load(&args.file, &mut Stats::default())?;
+        let mut module = self.load_all(&args.files, &mut Stats::default())?;
         super::keep_entries(&mut module, &args.entries)?;
         module.drop_unreachable();
         let judge = Judge::new(&args.judge).context("cannot prepare to run the command")?;
@@ -55,7 +56,7 @@ impl Tool {
         if let (None, Some(verdict)) = (outcome?, last) {
             bail!(
                 "{} is not interesting to begin with: {verdict}",
-                input::display_name(&args.file)
+                input::display_name(&args.files[0])
             );
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The command `run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
@@ -15,7 +15,7 @@ use super::{Tool, files};
 pub(super) struct RunArgs {
     /// An IR file, or - for standard input
     pub(super) file: PathBuf,
-    /// The arguments, as JSON. Tuples and lists are arrays, and None is null
+    /// Further IR files to link, and then the arguments, as JSON. Tuples and lists are arrays, and None is null
     #[arg(value_name = "ARG", allow_negative_numbers = true)]
     pub(super) args: Vec<String>,
     #[command(flatten)]
@@ -69,11 +69,27 @@ impl From<EngineArg> for Engine {
     }
 }
 
+impl RunArgs {
+    /// A word is a file if it is no JSON, and ends in `.ir` or names one.
+    fn files_and_arguments(&self) -> (Vec<PathBuf>, &[String]) {
+        let is_file = |word: &&String| {
+            serde_json::from_str::<serde_json::Value>(word).is_err()
+                && (word.ends_with(".ir") || *word == "-" || Path::new(word).is_file())
+        };
+        let (files, arguments) = self.args.split_at(self.args.iter().take_while(is_file).count());
+        (
+            std::iter::once(self.file.clone()).chain(files.iter().map(PathBuf::from)).collect(),
+            arguments,
+        )
+    }
+}
+
 impl Tool {
     pub(super) fn run(&self, args: &RunArgs) -> Result<()> {
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?;
-        let mut module = self.load(&args.file, &mut stats)?;
+        let (paths, arguments) = args.files_and_arguments();
+        let mut module = self.load_all(&paths, &mut stats)?;
         let first =
             module.graphs.iter().next().map(|graph| module.context.text(graph.name()).to_owned());
         let name = args.entry.clone().or(first).unwrap_or_default();
@@ -92,7 +108,7 @@ impl Tool {
             stats.time("compile_seconds", || Program::new(&module, args.engine.into()))?;
         drop(module);
         let (function, types) = (program.dynamic_function(&name)?, program.types());
-        let (params, given) = (function.params(), args.args.len());
+        let (params, given) = (function.params(), arguments.len());
         ensure!(
             params.len() == given,
             "`{name}` takes {}, but {given} arguments are given",
@@ -102,7 +118,7 @@ impl Tool {
             Parsed::new(text, ty, types)
                 .with_context(|| format!("cannot read the argument `{text}`"))
         };
-        let mut parsed = args.args.iter().zip(params).map(parse).collect::<Result<Vec<_>>>()?;
+        let mut parsed = arguments.iter().zip(params).map(parse).collect::<Result<Vec<_>>>()?;
 
         let mut worker = Worker::new(RunLimits {
             fuel: args.fuel,
@@ -112,6 +128,10 @@ impl Tool {
         let result = stats.time("run_seconds", || {
             function.call_with(&mut worker, &mut (), parsed.iter_mut().map(Parsed::as_argument))
         });
+        stats.record_memory([
+            ("code", program.committed_memory()),
+            ("workers", worker.committed_memory()),
+        ]);
         let printed = stats.time("print_seconds", || {
             let result = result.map_err(|error| *error)?;
             files::write(None, |out| writeln!(out, "{}", json::write(&result)))

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use inlayer_ir::Module;
+use inlayer_exec::{MemoryReport, WorkerPool};
+use inlayer_ir::{Memory, Module};
 use inlayer_passes::PassReport;
 use serde_json::{Map, Value, json};
 
@@ -12,11 +13,12 @@ use serde_json::{Map, Value, json};
 pub(super) struct Stats(Map<String, Value>);
 
 impl Stats {
-    /// Runs `work`, and records its time under `key`.
+    /// Runs `work`, and adds its time to that under `key`.
     pub(super) fn time<T>(&mut self, key: &str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let outcome = work();
-        self.0.insert(key.into(), start.elapsed().as_secs_f64().into());
+        let earlier = self.0.get(key).and_then(Value::as_f64).unwrap_or(0.0);
+        self.0.insert(key.into(), (earlier + start.elapsed().as_secs_f64()).into());
         outcome
     }
 
@@ -34,7 +36,19 @@ impl Stats {
         self.0.insert("passes".into(), reports.iter().map(pass).collect());
         self.0.insert("nodes".into(), module.node_count().into());
         self.0.insert("relabeled_nodes".into(), module.relabeled_count().into());
-        self.0.insert("committed_bytes".into(), module.committed_bytes().into());
+        let report = MemoryReport::new([module], [], &WorkerPool::new());
+        self.0.insert("committed_bytes".into(), report.total().committed.into());
+        self.record_memory(report.parts());
+    }
+
+    pub(super) fn record_memory(
+        &mut self,
+        parts: impl IntoIterator<Item = (&'static str, Memory)>,
+    ) {
+        let all = self.0.entry("memory").or_insert(json!({}));
+        for (name, Memory { committed, live }) in parts {
+            all[name] = json!({ "committed": committed, "live": live });
+        }
     }
 
     pub(super) fn write(self, path: Option<&Path>) -> Result<()> {

@@ -362,7 +362,13 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                 let op = self.choices.pick(&["str::len", "str::parse_int"]);
                 self.apply(op, &[Type::STR])
             }
-            5 | 6 => self.apply("option::is_none", &[maybe]),
+            5 => self.apply("option::is_none", &[maybe]),
+            6 => self
+                .value(maybe)
+                .and_then(|value| {
+                    self.b.apply_with("option::unwrap", &[value], &[], Some(&[Type::INT]))
+                })
+                .and_then(|number| self.keep(&number)),
             7 | 8 => self.apply("tuple::unpack", &[self.palette.pair]),
             9 => self
                 .value(maybe)

@@ -26,11 +26,13 @@ mod inlining;
 #[cfg(feature = "jit")]
 mod jit;
 mod limits;
+mod linking;
 mod locations;
 mod optimizer;
 mod order;
 mod picture;
 mod reduce;
+mod sharing;
 mod snapshots;
 mod text;
 mod torch;

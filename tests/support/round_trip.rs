@@ -28,8 +28,6 @@ pub(crate) fn check_any_text(text: &str) {
         Ok(mut module) => {
             print(&module);
             match InlineAll.run_alone(&mut module) {
-                // Inlining can reveal that a call through a `Function` does not fit its callee.
-                Ok(_) if module.verify().is_err_and(|error| error.message.contains("` of `")) => {}
                 Ok(_) | Err(PassError::Limit { .. }) => drop(print(&module)),
                 Err(error) => panic!("{error}"),
             }

@@ -1,5 +1,6 @@
 //! The instructions. Operands are indices into the frame, whose first words are the constants.
 
+use inlayer_ir::Memory;
 use inlayer_ir::eval::{Operator, Prim, Scalar};
 
 /// Hands `$callback` the instructions that have an opcode of their own, and the comparisons that
@@ -126,4 +127,15 @@ pub(crate) struct Bytecode {
     pub(super) lists: Vec<u32>,
     pub(super) constants: Vec<u64>,
     pub(super) routines: Vec<Routine>,
+}
+
+impl Bytecode {
+    pub(crate) fn committed_memory(&self) -> Memory {
+        let Self { instructions, sites, lists, constants, routines } = self;
+        Memory::of_vec(instructions)
+            + Memory::of_vec(sites)
+            + Memory::of_vec(lists)
+            + Memory::of_vec(constants)
+            + Memory::of_vec(routines)
+    }
 }

@@ -1,5 +1,6 @@
 //! The interpreter's loop. Calls do not recurse: frames lie in one vector of words.
 
+use inlayer_ir::Memory;
 use inlayer_ir::eval::{Builtin, Fault, Operator, Outcome, Scalar};
 use smallvec::SmallVec;
 
@@ -23,9 +24,11 @@ struct Caller {
 
 impl Stacks {
     /// Gives back what a deep run left behind.
-    pub(crate) fn trim(&mut self) {
+    #[inline]
+    pub(crate) fn trim(&mut self, run: &Run<'_>) {
         if self.words.len() > 1 << 14 {
             *self = Self::default();
+            run.store.gauge.stack.set(0);
         }
     }
 
@@ -35,6 +38,14 @@ impl Stacks {
         if size > self.words.len() {
             run.store.check_room(8 * size).map_err(|_| Fault::Depth)?;
             self.words.resize(size.max(self.words.len() * 3 / 2), 0);
+            // Calls so far have this many words each, and later ones are taken to be alike.
+            self.callers.reserve_exact(
+                (self.callers.len() + 1) * self.words.len() / size - self.callers.len(),
+            );
+            run.store
+                .gauge
+                .stack
+                .set((Memory::of_vec(&self.words) + Memory::of_vec(&self.callers)).committed);
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use cranelift_codegen::Context;
 use cranelift_codegen::ir::Signature;
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, ModuleReloc, default_libcall_names};
+use inlayer_ir::Memory;
 use inlayer_ir::eval::Fault;
 
 use super::{native_error, target};
@@ -22,6 +23,7 @@ const MOST_STACK: usize = 1 << 30;
 /// A multiple of every function's alignment.
 const ALIGNMENT: usize = 64;
 const PAGE: usize = 4096;
+const RECORD: usize = 256;
 
 /// One function's machine code, before it has an address.
 pub(super) struct Blob {
@@ -69,7 +71,9 @@ pub(crate) struct NativeCode {
     /// The address of each function. Indirect calls read this.
     addresses: Vec<usize>,
     largest_frame: usize,
-    mapped_bytes: usize,
+    pub(crate) mapped_bytes: usize,
+    /// About what Cranelift keeps for its own records.
+    record_bytes: usize,
     /// Only dropped. The lock makes it `Sync`.
     _mapping: Mutex<Mapping>,
 }
@@ -108,16 +112,29 @@ impl NativeCode {
             *address = module.get_finalized_function(id).expose_provenance()
         });
         let largest_frame = blobs.iter().map(|blob| blob.frame_bytes).max().unwrap_or(0);
-        Ok(Self { addresses, largest_frame, mapped_bytes, _mapping: Mutex::new(mapping) })
+        let records = |blob: &Blob| {
+            RECORD
+                + size_of_val(&blob.relocations[..])
+                + size_of_val(&blob.signature.params[..])
+                + size_of_val(&blob.signature.returns[..])
+        };
+        let record_bytes = 2 * RECORD + blobs.iter().map(records).sum::<usize>();
+        Ok(Self {
+            addresses,
+            largest_frame,
+            mapped_bytes,
+            record_bytes,
+            _mapping: Mutex::new(mapping),
+        })
     }
 
     pub(super) fn address(&self, function: usize) -> usize {
         self.addresses[function]
     }
 
-    /// The pages of code.
-    pub(crate) fn mapped_bytes(&self) -> usize {
-        self.mapped_bytes
+    pub(crate) fn committed_memory(&self) -> Memory {
+        Memory::exactly(size_of::<Self>() + self.mapped_bytes + self.record_bytes)
+            + Memory::of_vec(&self.addresses)
     }
 
     /// Runs an adapter. If the run stops, `run` has the cause and the frames.

@@ -29,7 +29,7 @@ impl Lowering<'_> {
                 fields.flat_map(|(field, (&from, &to))| self.convert(&field, from, to)).collect()
             }
             (source, target) => {
-                let pair = self.to_pair(regs, from);
+                let pair = self.pair_of(regs, from);
                 // An uninitialised pair is `None` whatever its type, and must not become an address.
                 if !is_widening || (source == Form::Pair && target != Form::Pair) {
                     self.check(pair, from, to);
@@ -39,7 +39,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn to_pair(&mut self, regs: &[Reg], ty: Type) -> [Reg; 2] {
+    pub(super) fn pair_of(&mut self, regs: &[Reg], ty: Type) -> [Reg; 2] {
         let zero = self.emit.word(0);
         match self.layout(ty).form {
             Form::Unit => [zero, zero],
@@ -55,7 +55,7 @@ impl Lowering<'_> {
             .split(regs, fields)
             .iter()
             .zip(fields)
-            .flat_map(|(field, &ty)| self.to_pair(field, ty))
+            .flat_map(|(field, &ty)| self.pair_of(field, ty))
             .collect();
         self.help(Helper::Tuple, &pairs, Class::Ref)[0]
     }
@@ -105,8 +105,8 @@ impl Lowering<'_> {
     }
 
     /// The words that an object with elements of type `ty` keeps for this value of it.
-    pub(super) fn to_slot(&mut self, regs: &[Reg], ty: Type) -> Regs {
-        let [head, bits] = self.to_pair(regs, ty);
+    pub(super) fn slot_words(&mut self, regs: &[Reg], ty: Type) -> Regs {
+        let [head, bits] = self.pair_of(regs, ty);
         match Slot::of(ty) {
             Slot::Scalar(_) => smallvec![bits],
             Slot::Object => smallvec![head],

@@ -7,7 +7,7 @@
 
 use smallvec::smallvec;
 
-use crate::lir::{Class, Function, Inst, Kind, Reg, Regs};
+use crate::lir::{Class, Function, Helper, Inst, Kind, Reg, Regs};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Holding {
@@ -18,11 +18,10 @@ enum Holding {
     Borrowed(Option<Reg>),
 }
 
-/// `may_drop` tells whether a helper may take an element out of a list.
-pub(super) fn insert(functions: &mut [Function], may_drop: impl Fn(u32) -> bool) {
+pub(super) fn insert(functions: &mut [Function], helpers: &[Helper]) {
     let drops = |inst: &Inst| match inst.kind {
         Kind::Store { slot, .. } => slot.is_counted(),
-        Kind::Helper(helper) => may_drop(helper),
+        Kind::Helper(helper) => helpers[helper as usize].may_change_lists(),
         _ => false,
     };
     let any_drops = functions.iter().flat_map(|function| &function.insts).any(drops);
@@ -34,9 +33,13 @@ pub(super) fn insert(functions: &mut [Function], may_drop: impl Fn(u32) -> bool)
         let keeps_elements =
             !any_drops || !function.insts.iter().any(|inst| drops(inst) || calls(inst));
         let holdings = holdings(function, keeps_elements);
-        function.insts =
-            Counter { function, holdings: &holdings, is_live: vec![false; holdings.len()] }
-                .rewrite();
+        function.insts = Counter {
+            function,
+            helpers,
+            holdings: &holdings,
+            is_live: vec![false; holdings.len()],
+        }
+        .rewrite();
     }
 }
 
@@ -66,8 +69,9 @@ fn owner(holdings: &[Holding], reg: Reg) -> Option<Reg> {
     }
 }
 
-fn consumed(inst: &Inst) -> &[Reg] {
+fn consumed<'i>(inst: &'i Inst, helpers: &[Helper]) -> &'i [Reg] {
     match inst.kind {
+        Kind::Helper(helper) if helpers[helper as usize].consumes() => &inst.uses,
         Kind::Jump(_) | Kind::Return => &inst.uses,
         Kind::Store { .. } => &inst.uses[2..],
         Kind::Push(_) => &inst.uses[1..],
@@ -81,6 +85,7 @@ fn count(kind: Kind, reg: Reg) -> Inst {
 
 struct Counter<'a> {
     function: &'a Function,
+    helpers: &'a [Helper],
     holdings: &'a [Holding],
     is_live: Vec<bool>,
 }
@@ -166,7 +171,8 @@ impl Counter<'_> {
                 _ => {}
             }
         }
-        let (read, consumed) = inst.uses.split_at(inst.uses.len() - consumed(inst).len());
+        let (read, consumed) =
+            inst.uses.split_at(inst.uses.len() - consumed(inst, self.helpers).len());
         let mut use_owner = |reg: Reg| {
             owner(self.holdings, reg)
                 .filter(|owner| !std::mem::replace(&mut self.is_live[owner.0 as usize], true))

@@ -33,6 +33,8 @@ impl Emitter {
     }
 
     pub(super) fn finish(&mut self, results: Vec<Class>) -> Function {
+        self.function.insts.shrink_to_fit();
+        self.function.regs.shrink_to_fit();
         Function { results, labels: self.is_targeted.len(), ..std::mem::take(&mut self.function) }
     }
 

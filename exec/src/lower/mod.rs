@@ -87,17 +87,11 @@ pub(crate) fn lower(
     }
     let Lowering { helpers, emit, constants, .. } = lowering;
     let helpers: Vec<Helper> = helpers.into_iter().collect();
-    counts::insert(&mut functions, |helper| helpers[helper as usize].may_change_lists());
-    Ok((
-        Lowered {
-            context: module.context.clone(),
-            functions,
-            helpers,
-            sites: emit.sites,
-            _constants: constants,
-        },
-        entries,
-    ))
+    counts::insert(&mut functions, &helpers);
+    // The constants hold the buffers that the code uses, and the others may go.
+    let mut context = module.context.clone();
+    context.retain_buffers(|_| false);
+    Ok((Lowered { context, functions, helpers, sites: emit.sites, constants }, entries))
 }
 
 impl<'m> Lowering<'m> {
@@ -165,7 +159,7 @@ impl<'m> Lowering<'m> {
         let (body, classes) = (self.unit(Unit::Body(graph.name())), self.classes(&results));
         let words = self.emit.fallible(Kind::Call(body), &args, &classes);
         let pair = match results[..] {
-            [] | [_] => self.to_pair(&words, self.as_one(&results)),
+            [] | [_] => self.pair_of(&words, self.as_one(&results)),
             _ => [self.box_fields(&words, &results), self.emit.word(0)],
         };
         self.emit.inst(Kind::Return, &pair, &[]);

@@ -74,6 +74,13 @@ impl<'m> Lowering<'m> {
         let results = match (node.op(), def.evaluation()) {
             (Op::FUNCTION, _) => return Ok(()),
             (Op::CONSTANT, _) => vec![(self.constant(node, declared[0])?, declared[0])],
+            (Op::BUFFER, _) if let Some(buffer) = context.buffer(node) => {
+                let ty = buffer.buffers()[0].ty(self.types);
+                vec![(
+                    smallvec![self.emit.constant(self.constants.buffer(buffer, ty), Class::Ref)],
+                    ty,
+                )]
+            }
             (Op::UNINITIALIZED, _) => vec![(self.uninitialized(declared[0]), declared[0])],
             _ if let Some(callee) = context.callee(node) => {
                 let graph = self.graph(node, callee.name)?;
@@ -385,10 +392,17 @@ impl<'m> Lowering<'m> {
                     ty,
                 )]
             }
+            (Builtin::Concat, [(_, ty), ..])
+                if ty.kind() == TypeKind::List && operands.iter().all(|part| part.1 == *ty) =>
+            {
+                let pairs: Regs =
+                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
+                vec![(smallvec![self.help(Helper::Concat(*ty), &pairs, Class::Ref)[0]], *ty)]
+            }
             (Builtin::Closure, [_, ..]) => {
                 let ty = types.plain(*self.module.context.inferred_results(node).ok()?.first()?);
                 let pairs: Regs =
-                    operands.iter().flat_map(|(words, ty)| self.to_pair(words, *ty)).collect();
+                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
                 (ty.kind() == TypeKind::Function).then(|| {
                     vec![(smallvec![self.help(Helper::Bind(ty), &pairs, Class::Ref)[0]], ty)]
                 })?
@@ -399,6 +413,6 @@ impl<'m> Lowering<'m> {
 
     fn stored(&mut self, (words, ty): &Typed, element: Type) -> Regs {
         let words = self.convert(words, *ty, element);
-        self.to_slot(&words, element)
+        self.slot_words(&words, element)
     }
 }

@@ -3,28 +3,14 @@
 use std::any::Any;
 use std::ops::Range;
 
-use inlayer_ir::eval::{self, Datum, Fault, Heap, HostValue, ObjectKind, Outcome, Scalar, Typed};
+use inlayer_ir::eval::{
+    self, Datum, Element, Elements, Fault, Heap, HostValue, ObjectKind, Outcome, Scalar,
+};
 use inlayer_ir::{Type, TypeKind, Types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Constants, Pair, Ref, Run, Slot};
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A type that a slice can have as its element: `bool`, `i64`, `i32`, `f64` or `f32`.
-pub trait Element: Typed + sealed::Sealed + 'static {}
-
-macro_rules! elements {
-    ($($ty:ty),*) => {$(
-        impl sealed::Sealed for $ty {}
-        impl Element for $ty {}
-    )*};
-}
-
-elements!(bool, i64, i32, f64, f32);
 
 fn out_of_range() -> Fault {
     Fault::raised(Fault::OUT_OF_RANGE)
@@ -125,6 +111,68 @@ impl<'a> Run<'a> {
             Err(tuple) => tuple_conforms(types, tuple, types.plain(ty)),
         };
         if conforms { Ok(()) } else { Err(Fault::mismatch(types.display(ty))) }
+    }
+
+    /// Appends to `list` a range of the elements of `source`, which may be the list itself.
+    fn append(&mut self, list: Ref, source: Ref, range: Range<usize>) -> Outcome<()> {
+        if range.start > range.end || range.end > source.header().len {
+            return Err(out_of_range());
+        }
+        self.store.reserve(list, range.len())?;
+        let (own, other) = (list.header().ty, source.header().ty);
+        if !SEQUENCES[..2].contains(&source.header().kind)
+            || (own != other && self.types().args(own) != self.types().args(other))
+        {
+            return Err(Fault::mismatch(self.types().display(own)));
+        }
+        let (len, slot) = (list.header().len, list.header().slot);
+        // SAFETY: the list has room after its end, and the elements have its type and are live.
+        unsafe {
+            let from = source.header().data.add(range.start * slot.width());
+            from.copy_to_nonoverlapping(
+                list.header().data.add(len * slot.width()),
+                range.len() * slot.width(),
+            );
+            (*list.0).len = len + range.len();
+            if slot.is_counted() {
+                range
+                    .filter_map(|index| Ref::from_head(source.element(index)?.head))
+                    .for_each(Ref::retain);
+            }
+        }
+        Ok(())
+    }
+
+    /// A list of type `ty` with the elements of `parts`. Each part is released once it is copied, and a
+    /// first part that nothing else has becomes the result.
+    ///
+    /// # Safety
+    /// The parts are live objects, and their counts pass to this.
+    pub(super) unsafe fn concat(&mut self, ty: Type, parts: &[Pair]) -> Outcome<Ref> {
+        // SAFETY: by the caller's promise.
+        let mut parts = parts.iter().map(|part| unsafe { Ref::from_word(part.head) }).peekable();
+        let total = parts
+            .clone()
+            .try_fold(0_usize, |sum, part| sum.checked_add(part.header().len))
+            .ok_or(Fault::Memory)?;
+        let list = match parts.next_if(|first| first.header().count == 1 && first.header().ty == ty)
+        {
+            Some(first) => self.store.reserve(first, total - first.header().len).map(|()| first)?,
+            None => self.store.allocate(
+                ObjectKind::List,
+                ty,
+                Slot::of(self.types().args(ty)[0]),
+                total,
+            )?,
+        };
+        for part in parts {
+            if part.header().len > 0 {
+                self.append(list, part, 0..part.header().len)?;
+            }
+            // SAFETY: by the caller's promise.
+            unsafe { self.store.release(part.word()) };
+        }
+        Ok(list)
     }
 
     /// `element` as a value for `list`, with a count of its own.
@@ -273,31 +321,8 @@ impl Heap for Run<'_> {
         source: eval::Object,
         range: Range<usize>,
     ) -> Outcome<()> {
-        let (list, source) =
-            (self.root(list)?, self.root_of_kind(source, &SEQUENCES[..2], "a list")?);
-        if range.start > range.end || range.end > source.header().len {
-            return Err(out_of_range());
-        }
-        self.store.reserve(list, range.len())?;
-        if self.types().args(list.header().ty) != self.types().args(source.header().ty) {
-            return Err(Fault::mismatch(self.types().display(list.header().ty)));
-        }
-        let (len, slot) = (list.header().len, list.header().slot);
-        // SAFETY: the list has room after its end, and the elements have its type and are live.
-        unsafe {
-            let from = source.header().data.add(range.start * slot.width());
-            from.copy_to_nonoverlapping(
-                list.header().data.add(len * slot.width()),
-                range.len() * slot.width(),
-            );
-            (*list.0).len = len + range.len();
-            if slot.is_counted() {
-                range
-                    .filter_map(|index| Ref::from_head(source.element(index)?.head))
-                    .for_each(Ref::retain);
-            }
-        }
-        Ok(())
+        let (list, source) = (self.root(list)?, self.root(source)?);
+        self.append(list, source, range)
     }
 
     fn remove(&mut self, list: eval::Object, range: Range<usize>) -> Outcome<()> {
@@ -347,6 +372,30 @@ impl Heap for Run<'_> {
         self.store
             .allocate(ObjectKind::List, ty, Slot::of(element), capacity)
             .map(|list| self.hold(list))
+    }
+
+    fn list_of(&mut self, elements: Elements) -> Outcome<eval::Object> {
+        let ty = self.types().list(elements.scalar().ty());
+        let list = match elements {
+            Elements::Bool(elements) => self.store.list_of(ty, elements),
+            Elements::Int(elements) => self.store.list_of(ty, elements),
+            Elements::I32(elements) => self.store.list_of(ty, elements),
+            Elements::Float(elements) => self.store.list_of(ty, elements),
+            Elements::F32(elements) => self.store.list_of(ty, elements),
+        };
+        list.map(|list| self.hold(list))
+    }
+
+    fn scalars_of(&mut self, list: eval::Object, scalar: Scalar) -> Outcome<Elements> {
+        let (object, may_empty) = (self.root_of_kind(list, SEQUENCES, "a list")?, self.is_over);
+        let elements = match scalar {
+            Scalar::Bool => self.store.vec_of(object, may_empty).map(Elements::Bool),
+            Scalar::Int => self.store.vec_of(object, may_empty).map(Elements::Int),
+            Scalar::I32 => self.store.vec_of(object, may_empty).map(Elements::I32),
+            Scalar::Float => self.store.vec_of(object, may_empty).map(Elements::Float),
+            Scalar::F32 => self.store.vec_of(object, may_empty).map(Elements::F32),
+        };
+        elements.map_or_else(|| eval::copy_scalars(self, list, scalar), Ok)
     }
 
     fn new_str(&mut self, text: &str) -> Outcome<eval::Object> {

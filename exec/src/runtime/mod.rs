@@ -4,12 +4,13 @@
 //! type is a list or slice, the object's slot is that type's or its length and capacity are 0. The
 //! verifier, the lowering's checked casts and the checks in [`Run`] keep this for any module.
 
+mod gauge;
 mod heap;
 mod object;
 mod run;
 mod store;
 
-pub use heap::Element;
+pub(crate) use gauge::Gauge;
 #[cfg(feature = "jit")]
 pub(crate) use object::Object;
 pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot};

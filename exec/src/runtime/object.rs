@@ -2,8 +2,8 @@
 
 use std::ptr::NonNull;
 
-use inlayer_ir::eval::{ObjectKind, Scalar};
-use inlayer_ir::{Type, TypeKind};
+use inlayer_ir::eval::{Elements, ObjectKind, Scalar};
+use inlayer_ir::{Buffer, Memory, Registration, Type, TypeKind};
 
 /// Heads below this are tags, and the others addresses.
 pub(crate) const FIRST_ADDRESS: u64 = 8;
@@ -84,6 +84,10 @@ pub(crate) struct Object {
 }
 
 impl Object {
+    const fn string() -> Self {
+        Self::new(ObjectKind::Str, Type::STR, Slot::Scalar(Scalar::Bool))
+    }
+
     pub(super) const fn new(kind: ObjectKind, ty: Type, slot: Slot) -> Self {
         let data = NonNull::<u64>::dangling().as_ptr().cast();
         Self {
@@ -192,7 +196,7 @@ impl From<Ref> for Pair {
 
 struct Shared(Object);
 
-// SAFETY: a constant object is never written, and its elements are bytes that are never written.
+// SAFETY: a constant object is never written, and nor are its elements.
 unsafe impl Sync for Shared {}
 // SAFETY: as above.
 unsafe impl Send for Shared {}
@@ -200,9 +204,16 @@ unsafe impl Send for Shared {}
 /// What an uninitialised value of any object type points to. Reading it raises, and does not crash.
 static EMPTY: Shared = Shared(Object::new(ObjectKind::Tuple, Type::ANY, Slot::Pair));
 
+/// What the elements of a constant object lie in.
+enum Backing {
+    Text(Box<str>),
+    Buffer(Registration),
+}
+
 /// The objects that a program's code refers to.
 #[derive(Default)]
-pub(crate) struct Constants(Vec<Box<(Shared, Box<str>)>>);
+#[expect(clippy::vec_box, reason = "code has the objects' addresses")]
+pub(crate) struct Constants(Vec<Box<(Shared, Backing)>>);
 
 impl Constants {
     pub(crate) fn uninitialized() -> u64 {
@@ -210,22 +221,61 @@ impl Constants {
     }
 
     pub(crate) fn string(&mut self, text: &str) -> u64 {
-        self.add(Object::new(ObjectKind::Str, Type::STR, Slot::Scalar(Scalar::Bool)), text)
+        self.add(Object::string(), Backing::Text(text.into()))
+    }
+
+    pub(crate) fn buffer(&mut self, registration: &Registration, ty: Type) -> u64 {
+        let slice = |elements: &Elements| {
+            Object::new(ObjectKind::Slice, ty, Slot::Scalar(elements.scalar()))
+        };
+        self.add(
+            registration.buffers()[0].elements().map_or(Object::string(), slice),
+            Backing::Buffer(registration.clone()),
+        )
     }
 
     pub(crate) fn function(&mut self, adapter: u32, ty: Type) -> u64 {
         self.add(
             Object { function: adapter, ..Object::new(ObjectKind::Function, ty, Slot::Pair) },
-            "",
+            Backing::Text("".into()),
         )
     }
 
-    fn add(&mut self, object: Object, text: &str) -> u64 {
-        let (Shared(object), text) =
-            &mut **self.0.push_mut(Box::new((Shared(object), text.into())));
-        if !text.is_empty() {
-            (object.len, object.data) = (text.len(), text.as_mut_ptr());
+    fn add(&mut self, object: Object, backing: Backing) -> u64 {
+        let (Shared(object), backing) = &mut **self.0.push_mut(Box::new((Shared(object), backing)));
+        let (len, data) = match backing {
+            Backing::Text(text) => (text.len(), Some(text.as_ptr())),
+            Backing::Buffer(registration) => {
+                let buffer = &registration.buffers()[0];
+                (
+                    buffer.len(),
+                    buffer.elements().map(Elements::as_ptr).or(buffer.as_str().map(str::as_ptr)),
+                )
+            }
+        };
+        if let Some(data) = data.filter(|_| len > 0) {
+            (object.len, object.data) = (len, data.cast_mut());
         }
         Ref(object).word()
+    }
+
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = &Buffer> {
+        self.0.iter().flat_map(|constant| {
+            if let Backing::Buffer(registration) = &constant.1 {
+                registration.buffers()
+            } else {
+                &[]
+            }
+        })
+    }
+
+    /// Without the buffers, which are shared.
+    pub(crate) fn committed_memory(&self) -> Memory {
+        let texts = self
+            .0
+            .iter()
+            .map(|constant| if let Backing::Text(text) = &constant.1 { text.len() } else { 0 });
+        Memory::of_vec(&self.0)
+            + Memory::exactly(self.0.len() * size_of::<(Shared, Backing)>() + texts.sum::<usize>())
     }
 }

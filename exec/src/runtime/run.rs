@@ -37,6 +37,8 @@ pub(crate) struct Run<'a> {
     pub(super) state: Option<&'a mut dyn Any>,
     /// What the handles that Rust code holds stand for. Each has a count.
     pub(super) roots: SmallVec<[Ref; 16]>,
+    /// The program has returned, so only the host will read its result.
+    pub(super) is_over: bool,
     meter: Meter<'a>,
     fault: Option<Fault>,
     trace: Vec<u32>,
@@ -61,6 +63,7 @@ impl<'a> Run<'a> {
             lowered,
             state,
             roots,
+            is_over: false,
             meter,
             fault: None,
             trace,
@@ -107,6 +110,8 @@ impl<'a> Run<'a> {
         let tuple = self.new_tuple(args).and_then(|tuple| self.root(tuple))?;
         let result =
             execute(self, tuple).ok_or_else(|| self.fault.take().unwrap_or(Fault::Cancelled))?;
+        self.release_roots(0);
+        self.is_over = true;
         // SAFETY: an adapter gives a value, with a count that passes to the root.
         Ok(unsafe { self.adopt(result) })
     }
@@ -140,7 +145,7 @@ impl<'a> Run<'a> {
     /// Runs a helper. The result has a count of its own.
     ///
     /// # Safety
-    /// `args` are live values.
+    /// `args` are live values, with a count for the helper if it [consumes](Helper::consumes) them.
     pub(crate) unsafe fn help(&mut self, helper: u32, args: &[Pair]) -> Outcome<Pair> {
         let (lowered, kept) = (self.lowered, self.roots.len());
         // SAFETY: by the caller's promise.
@@ -153,6 +158,7 @@ impl<'a> Run<'a> {
                     let outcome = self.check(args[0], *ty).map(|()| Pair::default());
                     return outcome.map_err(|_| Fault::raised(WRONG_TYPE));
                 }
+                Helper::Concat(ty) => return self.concat(*ty, args).map(Pair::from),
                 Helper::Bind(ty) => {
                     return self.bind(ObjectKind::Function, *ty, args).map(Pair::from);
                 }
@@ -216,13 +222,16 @@ impl<'a> Run<'a> {
             Slot::Pair,
             first.map_or(0, |first| first.header().len) + rest.len(),
         )?;
-        for element in (0..).map_while(|index| first?.element(index)).chain(rest.iter().copied()) {
-            // SAFETY: the element is live, and any value fits a pair.
+        let mut add = |element: Pair| {
+            // SAFETY: the element is live, and the new object has room for it as a pair.
             unsafe {
                 Ref::from_head(element.head).into_iter().for_each(Ref::retain);
-                self.store.push(object, element)?;
+                object.header().data.cast::<Pair>().add(object.header().len).write(element);
+                (*object.0).len += 1;
             }
-        }
+        };
+        (0..).map_while(|index| first?.element(index)).for_each(&mut add);
+        rest.iter().copied().for_each(add);
         Ok(object)
     }
 }

@@ -4,10 +4,12 @@
 
 use std::alloc::{self, Layout};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use inlayer_ir::Type;
-use inlayer_ir::eval::{Fault, HostValue, ObjectKind, Outcome};
+use inlayer_ir::eval::{Element, Fault, HostValue, ObjectKind, Outcome};
 
+use super::Gauge;
 use super::object::{INLINE_BYTES, Object, Pair, Ref, Slot};
 
 const SLAB: usize = 128;
@@ -15,19 +17,20 @@ const SLAB: usize = 128;
 #[derive(Default)]
 pub(crate) struct Store {
     slabs: Vec<*mut [Object; SLAB]>,
-    free: Vec<Ref>,
+    /// The first free object. Each has the next as its `data`.
+    free: Option<Ref>,
     /// The objects whose count has reached 0, so that freeing needs no recursion.
     dying: Vec<Ref>,
-    /// The bytes of the live objects, headers included.
-    bytes: usize,
+    pub(crate) gauge: Arc<Gauge>,
     pub(crate) limit: usize,
 }
 
 // SAFETY: the store owns all that its pointers reach, and host values are `Send`.
 unsafe impl Send for Store {}
 
-fn layout(bytes: usize) -> Outcome<Layout> {
-    Layout::from_size_align(bytes, 8).map_err(|_| Fault::Memory)
+/// That of a vector of the elements, so that one can become the other.
+fn layout(bytes: usize, slot: Slot) -> Outcome<Layout> {
+    Layout::from_size_align(bytes, slot.width().min(8)).map_err(|_| Fault::Memory)
 }
 
 /// The bytes that the object has allocated apart from its header.
@@ -38,7 +41,11 @@ fn own_bytes(object: &Object) -> usize {
 impl Store {
     #[inline]
     pub(crate) fn check_room(&self, bytes: usize) -> Outcome<()> {
-        if self.bytes.saturating_add(bytes) <= self.limit { Ok(()) } else { Err(Fault::Memory) }
+        if self.gauge.live.get().saturating_add(bytes) <= self.limit {
+            Ok(())
+        } else {
+            Err(Fault::Memory)
+        }
     }
 
     /// An object with a count of 1, and no elements.
@@ -51,11 +58,12 @@ impl Store {
         capacity: usize,
     ) -> Outcome<Ref> {
         self.check_room(size_of::<Object>())?;
-        let object = self.free.pop().unwrap_or_else(|| self.add_slab());
-        self.bytes += size_of::<Object>();
+        let object = self.free.unwrap_or_else(|| self.add_slab());
+        self.gauge.live.change(size_of::<Object>(), 0);
         // SAFETY: a free object is the store's, and nothing else refers to it.
         unsafe {
             let header = &mut *object.0;
+            self.free = Some(Ref(header.data.cast())).filter(|next| !next.0.is_null());
             (header.count, header.len, header.kind, header.ty, header.slot) =
                 (1, 0, kind, ty, slot);
             header.capacity = INLINE_BYTES >> slot.width().trailing_zeros();
@@ -73,8 +81,61 @@ impl Store {
             [const { Object::new(ObjectKind::Tuple, Type::ANY, Slot::Pair) }; SLAB],
         ));
         self.slabs.push(slab);
-        self.free.extend(objects(slab).skip(1).rev());
+        self.gauge.heap.change(size_of::<[Object; SLAB]>(), 0);
+        objects(slab).rev().for_each(|object| self.add_free(object));
         Ref(slab.cast())
+    }
+
+    #[inline]
+    fn add_free(&mut self, object: Ref) {
+        let next = self.free.replace(object).map_or(std::ptr::null_mut(), |next| next.0.cast());
+        // SAFETY: the object is the store's, and nothing refers to it.
+        unsafe { ((*object.0).count, (*object.0).data) = (0, next) };
+    }
+
+    #[inline]
+    fn count_elements(&self, added: usize, removed: usize) {
+        self.gauge.live.change(added, removed);
+        self.gauge.heap.change(added, removed);
+    }
+
+    /// A list of type `ty` that takes over `elements`.
+    pub(super) fn list_of<T: Element>(&mut self, ty: Type, elements: Vec<T>) -> Outcome<Ref> {
+        let (list, bytes) = (
+            self.allocate(ObjectKind::List, ty, Slot::Scalar(T::SCALAR), 0)?,
+            elements.capacity() * size_of::<T>(),
+        );
+        // SAFETY: the list is new. The elements fit inline, or else their allocation is as its own would be.
+        unsafe {
+            if bytes <= INLINE_BYTES {
+                list.header()
+                    .data
+                    .cast::<T>()
+                    .copy_from_nonoverlapping(elements.as_ptr(), elements.len());
+                (*list.0).len = elements.len();
+            } else {
+                self.check_room(bytes)?;
+                let (data, len, capacity) = elements.into_raw_parts();
+                ((*list.0).data, (*list.0).len, (*list.0).capacity) = (data.cast(), len, capacity);
+                self.count_elements(bytes, 0);
+            }
+        }
+        Ok(list)
+    }
+
+    /// The elements of `list`, if they are `T`s. With `may_empty`, a list that has one count gives up its own.
+    pub(super) fn vec_of<T: Element>(&mut self, list: Ref, may_empty: bool) -> Option<Vec<T>> {
+        let (&Object { count, len, capacity, data, slot, .. }, bytes) =
+            (list.header(), own_bytes(list.header()));
+        // SAFETY: the elements are `T`s, and those that are its own were allocated as a vector's.
+        (slot == Slot::Scalar(T::SCALAR)).then(|| unsafe {
+            if !may_empty || count != 1 || bytes == 0 {
+                return std::slice::from_raw_parts(data.cast(), len).to_vec();
+            }
+            ((*list.0).len, (*list.0).capacity) = (0, 0);
+            self.count_elements(0, bytes);
+            Vec::from_raw_parts(data.cast(), len, capacity)
+        })
     }
 
     /// Makes room in a list for `more` elements.
@@ -100,9 +161,9 @@ impl Store {
         // SAFETY: `new` is more than fits inline, and if `old` is not 0 it is the size of `data`.
         unsafe {
             let grown = if old == 0 {
-                alloc::alloc(layout(new)?)
+                alloc::alloc(layout(new, *slot)?)
             } else {
-                alloc::realloc(data, layout(old)?, layout(new)?.size())
+                alloc::realloc(data, layout(old, *slot)?, layout(new, *slot)?.size())
             };
             if grown.is_null() {
                 return Err(Fault::Memory);
@@ -111,7 +172,7 @@ impl Store {
             }
             ((*object.0).data, (*object.0).capacity) = (grown, capacity);
         }
-        self.bytes += new - old;
+        self.count_elements(new, old);
         Ok(())
     }
 
@@ -162,27 +223,30 @@ impl Store {
 
     #[inline]
     fn deallocate(&mut self, object: Ref) {
-        let (Object { kind, data, .. }, bytes) = (object.header(), own_bytes(object.header()));
+        let (Object { kind, data, slot, .. }, bytes) =
+            (object.header(), own_bytes(object.header()));
         // SAFETY: nothing refers to the object any more, and this is what it owns.
         unsafe {
             if *kind == ObjectKind::Host {
                 let value = data.cast::<HostValue>().read();
                 // A panic must not unwind into native code.
                 let _ = catch_unwind(AssertUnwindSafe(|| drop(value)));
-            } else if bytes > 0 {
-                alloc::dealloc(*data, Layout::from_size_align_unchecked(bytes, 8));
+            } else if bytes > 0
+                && let Ok(layout) = layout(bytes, *slot)
+            {
+                alloc::dealloc(*data, layout);
+                self.count_elements(0, bytes);
             }
-            (*object.0).count = 0;
         }
-        self.bytes -= size_of::<Object>() + bytes;
-        self.free.push(object);
+        self.gauge.live.change(0, size_of::<Object>());
+        self.add_free(object);
     }
 
     /// Frees every object, and all slabs but one. Gives the bytes that were still live.
     #[inline]
     pub(super) fn clear(&mut self) -> usize {
-        let left = self.bytes;
-        if left > 0 || self.slabs.len() > 1 {
+        let left = self.gauge.live.get();
+        if left > 0 || self.slabs.len() > 1 || self.dying.capacity() > SLAB {
             self.sweep(1);
         }
         left
@@ -191,7 +255,7 @@ impl Store {
     #[cold]
     fn sweep(&mut self, kept: usize) {
         let mut slabs = std::mem::take(&mut self.slabs);
-        if self.bytes > 0 {
+        if self.gauge.live.get() > 0 {
             slabs
                 .iter()
                 .flat_map(|&slab| objects(slab))
@@ -203,8 +267,9 @@ impl Store {
             drop(unsafe { Box::from_raw(slab) });
         }
         slabs.shrink_to_fit();
-        (self.free, self.dying) =
-            (slabs.iter().flat_map(|&slab| objects(slab)).rev().collect(), Vec::new());
+        (self.free, self.dying) = (None, Vec::new());
+        slabs.iter().flat_map(|&slab| objects(slab)).rev().for_each(|object| self.add_free(object));
+        self.gauge.heap.set(slabs.len() * size_of::<[Object; SLAB]>());
         self.slabs = slabs;
     }
 }

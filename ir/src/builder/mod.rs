@@ -250,6 +250,7 @@ impl<'m> Builder<'m> {
     pub fn finish(mut self) -> Built<Function> {
         self.check_undefined()?;
         self.seal()?;
+        self.within_limit(self.module.check_budget(self.graph.committed_memory().committed))?;
         self.module.graphs.insert(self.graph);
         Ok(self.function)
     }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Builder, Built, Function};
 use crate::attr::{Attr, NamedAttr};
+use crate::buffer::Buffer;
 use crate::eval::{Operator, Scalar};
 use crate::graph::{At, NewNode, Node, Value};
 use crate::module::{did_you_mean, most_similar};
@@ -253,6 +254,14 @@ impl Builder<'_> {
         self.literal(value, Type::STR)
     }
 
+    /// A large constant, as a read-only slice or a string. It is registered, and never copied.
+    pub fn buffer(&mut self, buffer: &Buffer) -> Built<Value> {
+        let (ty, attrs) = (buffer.ty(self.types()), self.module.context.add_buffer(buffer));
+        let node =
+            self.push(NewNode::new(Op::BUFFER, &[], &[ty]).attrs(self.within_limit(attrs)?))?;
+        Ok(self.graph.first_result(node))
+    }
+
     /// `None`.
     pub fn none(&mut self) -> Built<Value> {
         self.literal(Attr::None, Type::NONE)
@@ -351,7 +360,7 @@ fn check(
     application: &Application<'_>,
     is_single: bool,
 ) -> Result<TypeList, String> {
-    if matches!(op, Op::IF | Op::LOOP | Op::SCOPE) {
+    if matches!(op, Op::IF | Op::LOOP | Op::SCOPE | Op::BUFFER) {
         return Err("is built with the builder's own methods".into());
     }
     let (types, inferred) = (application.types, def.result_types(application)?);

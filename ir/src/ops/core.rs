@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::{Application, Effects, OpDef, Traits, TypeList, check_arguments};
-use crate::attr::{Attr, find_attr};
+use crate::attr::{Attr, NamedAttr, find_attr};
 use crate::op_id::Op;
 use crate::types::{Type, TypeKind, Types};
 
@@ -86,10 +86,17 @@ fn function(node: &Application<'_>) -> Result<TypeList, String> {
     Ok(smallvec![ty])
 }
 
+/// The attribute of a call whose arguments and results are checked only when it runs.
+pub(crate) const DYNAMIC_ATTR: &str = "dynamic";
+
+pub(crate) fn is_dynamic(attrs: &[NamedAttr]) -> bool {
+    find_attr(attrs, DYNAMIC_ATTR).is_some()
+}
+
 fn call(node: &Application<'_>) -> Result<TypeList, String> {
     let types = node.types;
     let (&callee, args) = node.operands.split_first().ok_or("needs a function to call")?;
-    match types.signature(callee) {
+    match types.signature(callee).filter(|_| !is_dynamic(node.attrs)) {
         Some((params, results)) => check_arguments(types, args, params).map(|()| results.into()),
         None if types.is_subtype(callee, Type::FUNCTION) => node.declared_results(),
         None => Err(format!("takes a function first, but has {}", types.display(callee))),

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub(crate) use self::core::{DYNAMIC_ATTR, is_dynamic};
 pub use effects::{Effects, Operands, Traits};
 pub use registry::{DefineError, EffectRule, Registry};
 pub(crate) use rules::check_results;

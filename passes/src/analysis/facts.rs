@@ -121,7 +121,7 @@ impl<'a> Facts<'a> {
         } else if node.op().refers_to_graph()
             && let Some(callee) = self.context.callee(node)
         {
-            return self.summaries.of(callee.name);
+            return self.summaries.of(self.types(), node, callee);
         } else if effects.has(Traits::RAISES | Traits::GUARDED) && self.cannot_fail(node) {
             effects.traits -= Traits::RAISES | Traits::GUARDED;
         } else if let Some(Builtin::Is { .. }) = self.builtin(node)

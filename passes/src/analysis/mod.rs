@@ -9,4 +9,5 @@ mod summaries;
 pub use alias::Aliases;
 pub use call_graph::{Call, CallGraph};
 pub use facts::Facts;
+pub(crate) use summaries::Signature;
 pub use summaries::Summaries;

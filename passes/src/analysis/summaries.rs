@@ -1,6 +1,9 @@
 //! What a call of each function may do.
 
-use inlayer_ir::{Effects, Graph, Module, Operands, Symbol, Traits};
+use inlayer_ir::ops::TypeList;
+use inlayer_ir::{
+    Callee, Effects, Graph, Module, NodeRef, Operands, Symbol, Traits, Types, ValueRef,
+};
 use rustc_hash::FxHashMap;
 
 use super::{CallGraph, Facts};
@@ -8,7 +11,28 @@ use super::{CallGraph, Facts};
 /// The effects of every function that is called directly. They stay true while passes change the
 /// functions, since no pass adds to what a function does.
 #[derive(Debug, Default)]
-pub struct Summaries(FxHashMap<Symbol, Effects>);
+pub struct Summaries(FxHashMap<Symbol, (Signature, Effects)>);
+
+/// The types of a graph's parameters and results.
+#[derive(Debug)]
+pub(crate) struct Signature(TypeList, TypeList);
+
+impl Signature {
+    pub(crate) fn of(graph: &Graph) -> Self {
+        Self(
+            graph.body().params().map(ValueRef::ty).collect(),
+            graph.body().yields().map(ValueRef::ty).collect(),
+        )
+    }
+
+    pub(crate) fn fits(&self, types: &Types, call: NodeRef<'_>, first_arg: usize) -> bool {
+        let (args, results): (TypeList, TypeList) = (
+            call.operands().skip(first_arg).map(ValueRef::ty).collect(),
+            call.results().map(ValueRef::ty).collect(),
+        );
+        types.are_subtypes(&args, &self.0) && types.are_subtypes(&self.1, &results)
+    }
+}
 
 impl Summaries {
     /// Takes time linear in the size of the functions that are called.
@@ -29,19 +53,25 @@ impl Summaries {
             let is_cycle = component.clone().any(|index| calls.is_recursive(index));
             let start =
                 Effects::SHARES.with(if is_cycle { Traits::DIVERGES } else { Traits::empty() });
-            summaries.0.extend(graphs().map(|graph| (graph.name(), start)));
+            summaries.0.extend(graphs().map(|graph| (graph.name(), (Signature::of(graph), start))));
             let effects = graphs().fold(start, |effects, graph| {
                 add(effects, graph, Facts::new(&module.context, &summaries))
             });
-            summaries.0.extend(graphs().map(|graph| (graph.name(), effects)));
+            summaries
+                .0
+                .extend(graphs().map(|graph| (graph.name(), (Signature::of(graph), effects))));
         }
         summaries
     }
 
-    /// What a call of the function `name` may do.
+    /// What `call` may do. One that does not fit its callee may raise, whatever the callee does.
     #[inline]
-    pub fn of(&self, name: Symbol) -> Effects {
-        self.0.get(&name).copied().unwrap_or(Effects::ANYTHING)
+    pub fn of(&self, types: &Types, call: NodeRef<'_>, callee: Callee) -> Effects {
+        let known = self
+            .0
+            .get(&callee.name)
+            .filter(|(signature, _)| signature.fits(types, call, callee.first_arg));
+        known.map_or(Effects::ANYTHING, |&(_, effects)| effects)
     }
 }
 

@@ -30,14 +30,16 @@ impl Pass for InlineAll {
                 flatten(&mut copier, &mut module.graphs, &plan, index, &extent)?;
                 plan.graphs[index].actions = None;
             }
-            changed |= !steps.is_empty();
             let mut flattened = steps
                 .iter()
                 .filter(|step| plan.graphs[step.0].is_kept)
                 .filter_map(|step| module.graphs.at(step.0));
-            if flattened.all(|graph| graph.references().next().is_none()) {
-                return Ok(module.drop_unreachable() || changed);
+            let is_done = flattened.all(|graph| graph.references().next().is_none());
+            changed |= module.drop_unreachable() || !steps.is_empty();
+            if is_done {
+                return Ok(changed);
             }
+            module.defer_unfit_calls()?;
         }
     }
 }

@@ -67,7 +67,9 @@ impl Pass for Inline {
         for level in levels(module, &calls) {
             changed |= driver.run_level(module, level, session)?;
         }
-        Ok(module.drop_unreachable() | changed)
+        changed |= module.drop_unreachable();
+        module.defer_unfit_calls()?;
+        Ok(changed)
     }
 }
 
@@ -240,7 +242,7 @@ impl Driver<'_> {
         };
         let Some((first_arg, callee)) = target
             .and_then(|target| Some((target.first_arg, module.graphs.get(target.name)?)))
-            .filter(|&(first, callee)| fits(call, first, callee))
+            .filter(|&(first, callee)| fits(context, call, first, callee))
         else {
             return (None, verdict);
         };

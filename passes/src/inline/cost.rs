@@ -169,6 +169,8 @@ pub(super) fn cost(callee: &Graph) -> usize {
     callee
         .body()
         .all_nodes()
-        .filter(|node| !matches!(node.op(), Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED))
+        .filter(|node| {
+            !matches!(node.op(), Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED | Op::BUFFER)
+        })
         .count()
 }

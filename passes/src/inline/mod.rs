@@ -13,6 +13,7 @@ pub use site::inline_call;
 use inlayer_ir::{Context, Graph, LimitError, NodeRef, Op, Symbol, Treatment};
 
 use crate::PassError;
+use crate::analysis::Signature;
 
 /// What becomes of a reference that is not inlined. A function constant that was in use goes if
 /// inlining leaves it unused; one that never was is not the inliner's business.
@@ -23,12 +24,9 @@ fn keep<'g>(node: NodeRef<'_>) -> Treatment<'g> {
     if is_used_function { Treatment::CopyIfUsed } else { Treatment::Copy }
 }
 
-/// Whether `call` has as many arguments and results as `callee`. The verifier cannot see to that
-/// for a call through a `Function` whose callee only inlining revealed.
-#[inline]
-fn fits(call: NodeRef<'_>, first_arg: usize, callee: &Graph) -> bool {
-    call.operands().len() == first_arg + callee.body().params().len()
-        && call.results().len() == callee.body().yields().len()
+/// The verifier has not seen to this for a call through a `Function` whose callee a pass revealed.
+fn fits(context: &Context, call: NodeRef<'_>, first_arg: usize, callee: &Graph) -> bool {
+    Signature::of(callee).fits(context.types(), call, first_arg)
 }
 
 fn too_large(context: &Context, graph: Symbol, error: LimitError) -> PassError {

@@ -2,7 +2,7 @@
 
 use inlayer_ir::{Extent, Graph, Linkage, Module, NodeMap, NodeRef, Op, UseRef};
 
-use super::{fits, too_large};
+use super::too_large;
 use crate::PassError;
 use crate::analysis::CallGraph;
 
@@ -75,7 +75,9 @@ impl Plan {
                 // The chain shows recursion through function values, which the call graph cannot.
                 let is_inlined = graph.linkage() != Linkage::Subgraph
                     && !calls.is_recursive(call.callee as usize)
-                    && fits(node, call.first_arg as usize, callee)
+                    && node.operands().len()
+                        == call.first_arg as usize + callee.body().params().len()
+                    && node.results().len() == callee.body().yields().len()
                     && !context.was_inlined_from(node.location().chain, callee.name());
                 if is_inlined {
                     let action =

@@ -21,7 +21,7 @@ pub fn inline_call(module: &mut Module, caller: Symbol, call: Node) -> Result<()
         .graphs
         .get(target.name)
         .ok_or(PassError::NotInlinable("its callee is not in the module"))?;
-    if !fits(node, target.first_arg, callee) {
+    if !fits(context, node, target.first_arg, callee) {
         return Err(PassError::NotInlinable("it does not fit its callee's signature"));
     }
     let limits = context.limits();
@@ -37,7 +37,8 @@ pub fn inline_call(module: &mut Module, caller: Symbol, call: Node) -> Result<()
             keep(node)
         })
     });
-    Ok(outcome.ok_or(EditError::Stale)??)
+    outcome.ok_or(EditError::Stale)??;
+    Ok(module.defer_unfit_calls()?)
 }
 
 /// Inlines `call`, and erases the function constants that only it used.

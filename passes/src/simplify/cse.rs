@@ -103,7 +103,7 @@ impl Sweep<'_> {
             node.block().owner().filter(|_| node.block() != first.block())
         });
         let last = || around.filter(|node| node.op() == Op::LOOP).last().unwrap_or(second);
-        !writes && !makes && !(reads && self.aliases().is_clobbered(second, effects, first, last()))
+        !(writes || makes || (reads && self.aliases().is_clobbered(second, effects, first, last())))
     }
 }
 

@@ -37,7 +37,7 @@ impl Sweep<'_> {
         let def = context.op(view.op());
         let folded = match (view.op(), def.evaluation()) {
             (_, Some(Evaluation::Formula(formula))) => self.fold_formula(view, formula),
-            (Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED, _) => {
+            (Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED | Op::BUFFER, _) => {
                 return self.pool_constant(node);
             }
             (Op::IF | Op::LOOP, _) => return self.fold_results(node),

@@ -30,7 +30,10 @@ pub(crate) fn closed_sites(module: &Module, calls: &CallGraph) -> Vec<Sites> {
         }
         for node in graph.references().filter(|node| node.op() == Op::FUNCTION) {
             let is_callee = |used: UseRef<'_>| {
-                used.index() == 0 && used.node().is_some_and(|user| user.op() == Op::CALL)
+                used.index() == 0
+                    && used.node().is_some_and(|user| {
+                        user.op() == Op::CALL && module.context.callee(user).is_some()
+                    })
             };
             if !node.results().all(|function| function.is_used() && function.uses().all(is_callee))
                 && let Some(index) =

@@ -7,8 +7,8 @@ use crate::ops::*;
 
 /// The six comparisons of strings by their bytes, by name.
 pub fn string_comparisons() -> impl Iterator<Item = (&'static str, Evaluation)> {
-    let tests: [(&str, fn(Ordering) -> bool); 6] = [
-        ("eq", Ordering::is_eq),
+    let tests = [
+        ("eq", Ordering::is_eq as fn(Ordering) -> bool),
         ("ne", Ordering::is_ne),
         ("lt", Ordering::is_lt),
         ("le", Ordering::is_le),

@@ -186,10 +186,7 @@ impl Context {
     /// What `node` calls, if it is a call and that can be told without running it.
     #[inline]
     pub fn callee(&self, node: NodeRef<'_>) -> Option<Callee> {
-        if node.op() == Op::CALL {
-            if node.attrs() != Attrs::NONE && is_dynamic(self.attrs(node.attrs())) {
-                return None;
-            }
+        if node.op() == Op::CALL && (node.attrs() == Attrs::NONE || !is_dynamic(self.attrs(node.attrs()))) {
             let function = node.operand(0)?.node().filter(|node| node.op() == Op::FUNCTION)?;
             return Some(Callee { name: self.named_graph(function)?, first_arg: 1 });
         }
@@ -198,7 +195,8 @@ impl Context {
 
     /// What a call of a dialect's own calls, whether or not the module has heard of it.
     pub(crate) fn dialect_callee(&self, node: NodeRef<'_>) -> Option<String> {
-        self.with_application(node, self.op(node.op()).callee_rule()?)
+        let rule = self.op(node.op()).callee_rule().filter(|_| !is_dynamic(self.attrs(node.attrs())))?;
+self.with_application(node, rule)
     }
 
     /// Gives `visit` what typing can see of `node`.

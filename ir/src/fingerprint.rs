@@ -12,12 +12,14 @@ use crate::graph::{Graph, NodeRef, Step, ValueMap, ValueRef};
 use crate::location::{Chain, Link, Location};
 use crate::memory::Memory;
 use crate::module::{Module, NameError};
+use crate::op_id::Op;
+use crate::eval::Evaluation;
 use crate::ops::Registry;
 use crate::symbol::Symbol;
 use crate::syntax::literal;
 use crate::types::{Type, TypeKind};
 
-/// A function with all that it reaches: nodes, types, constants, buffers, locations, source lines,
+/// A function with all that it reaches: nodes, types, constants, buffers, the places and source lines of what may stop a run,
 /// the registry and the limits. It is an exact record, so equal fingerprints never come by chance.
 /// The names of values, and the module's other graphs, are not in it.
 #[derive(Clone, Debug)]
@@ -160,14 +162,20 @@ impl Writer<'_> {
             None if node.attrs() == Attrs::NONE => 0,
             None => self.attrs.of(node.attrs()),
         };
-        self.words.extend([
-            node.op().index() as u32,
-            attrs,
-            node.operands().len() as u32,
-            node.results().len() as u32,
-        ]);
-        self.location(node.location());
-    }
+        self.words.extend([node.op().index() as u32, attrs, node.operands().len() as u32, node.results().len() as u32]);
+        if self.may_stop(node) { self.location(node.location()); } else { self.words.push(0); } }
+
+/// Only an error shows a location.
+#[inline]
+fn may_stop(&self, node: NodeRef<'_>) -> bool {
+let def = self.context.op(node.op());
+match (node.op(), def.evaluation()) {
+(Op::FUNCTION | Op::BUFFER, _) => false,
+(Op::CONSTANT, _) => !node.results().all(|result| result.ty().is_scalar()),
+(_, Some(Evaluation::Formula(formula))) => formula.eval(&|_| None).is_err() || !node.results().all(|result| result.ty().is_scalar()),
+_ => true,
+}
+}
 
     #[inline]
     fn ty(&mut self, ty: Type) -> u32 {

@@ -10,7 +10,7 @@ use crate::graph::{BlockMap, BlockRef, EditError, Graph, NodeRef, Step, User, Va
 use crate::location::Frame;
 use crate::module::Module;
 use crate::op_id::Op;
-use crate::ops::DYNAMIC_ATTR;
+use crate::ops::{DYNAMIC_ATTR, is_dynamic};
 use crate::symbol::Symbol;
 
 /// What is wrong with a module, and where.
@@ -52,17 +52,15 @@ impl Module {
     /// A pass may put a known function in place of a plain `Function`, and so show that a call does not
     /// fit it. This marks such calls `dynamic`: they are checked if they run, as they were before.
     pub fn defer_unfit_calls(&mut self) -> Result<(), EditError> {
-        let is_unfit = |node: &NodeRef<'_>| {
-            node.op() == Op::CALL
-                && typing::check_node(self, self.context.op(Op::CALL), *node).is_err()
+        let is_unfit = |node: &NodeRef<'_>| { !is_dynamic(self.context.attrs(node.attrs())) &&
+            self.context.is_call(*node) && typing::check_node(self, self.context.op(node.op()), *node).is_err()
         };
         let calls = self.graphs.iter().flat_map(Graph::references).filter(is_unfit);
         calls
-            .map(|call| (call.graph().name(), call.id()))
+            .map(|call| (call.graph().name(), call.id(), call.attrs()))
             .collect::<Vec<_>>()
             .into_iter()
-            .try_for_each(|(name, call)| {
-                let attrs = self.context.attrs.intern(&[(DYNAMIC_ATTR.into(), true.into())]);
+            .try_for_each(|(name, call, attrs)| { let attrs = self.context.attrs.intern(&[self.context.attrs(attrs), &[(DYNAMIC_ATTR.into(), true.into())]].concat());
                 self.graphs.get_mut(name).ok_or(EditError::Stale)?.set_attrs(call, attrs)
             })
     }

@@ -35,7 +35,22 @@ struct Options {
 
 /// `default` gets the parsed module. The passes after it, and the later stages, get the flat one.
 const STAGES: [&str; 16] = [
-    "parse", "verify", "inline-all", "default", "fold", "cse", "dce", "simplify", "licm", "unroll", "interp", "jit", "run", "print", "fingerprint", "drop",
+    "parse",
+    "verify",
+    "inline-all",
+    "default",
+    "fold",
+    "cse",
+    "dce",
+    "simplify",
+    "licm",
+    "unroll",
+    "interp",
+    "jit",
+    "run",
+    "print",
+    "fingerprint",
+    "drop",
 ];
 
 /// The least seconds of the runs that fit into a twentieth of a second, or of two.
@@ -61,7 +76,9 @@ impl Input {
     fn new(registry: &Arc<Registry>, shape: &str, size: usize) -> Self {
         let (text, entry) = match hostile::HOSTILE.iter().find(|(name, _)| *name == shape) {
             Some((_, make)) => (make(size), "main".into()),
-            None => [shapes::Program::new(shape, size.max(if shape == "chain" { 400 } else { 0 }))].map(|program| (program.to_ir(), program.entry()))[0].clone(),
+            None => [shapes::Program::new(shape, size.max(if shape == "chain" { 400 } else { 0 }))]
+                .map(|program| (program.to_ir(), program.entry()))[0]
+                .clone(),
         };
         let parser = Parser::new(registry.clone());
         let mut parsed = parser.parse(&text).unwrap_or_else(|error| panic!("{error}"));
@@ -87,7 +104,13 @@ impl Input {
             "jit" => (best(|| Engine::Jit, compile), flat),
             "run" => {
                 let main = compile(Engine::Interpreter).dynamic_function(&self.entry).unwrap();
-                (best(|| vec![Data::Int(0); main.params().len()], |args| main.call(&args).unwrap()), flat)
+                (
+                    best(
+                        || vec![Data::Int(0); main.params().len()],
+                        |args| main.call(&args).unwrap(),
+                    ),
+                    flat,
+                )
             }
             "print" => (best(|| (), |()| self.flat.write_text(std::io::sink())), flat),
             "fingerprint" => (best(|| (), |()| self.flat.fingerprint(&self.entry).unwrap()), flat),
@@ -98,47 +121,101 @@ impl Input {
     }
 }
 
-fn plot(path: &Path, sizes: &[usize], medians: &[(&str, Vec<f64>)]) -> Result<(), Box<dyn std::error::Error>> {
+fn plot(
+    path: &Path,
+    sizes: &[usize],
+    medians: &[(&str, Vec<f64>)],
+) -> Result<(), Box<dyn std::error::Error>> {
     let root = SVGBackend::new(path, (720, 440)).into_drawing_area();
     root.fill(&WHITE)?;
-    let ranges = ((sizes[0] as f64..sizes[sizes.len() - 1] as f64 * 8.0).log_scale(), (5.0..20_000.0).log_scale());
-    let mut chart = ChartBuilder::on(&root).margin(12).x_label_area_size(40).y_label_area_size(60).build_cartesian_2d(ranges.0, ranges.1)?;
+    let ranges = (
+        (sizes[0] as f64..sizes[sizes.len() - 1] as f64 * 8.0).log_scale(),
+        (5.0..20_000.0).log_scale(),
+    );
+    let mut chart = ChartBuilder::on(&root)
+        .margin(12)
+        .x_label_area_size(40)
+        .y_label_area_size(60)
+        .build_cartesian_2d(ranges.0, ranges.1)?;
     let whole = |number: &f64| format!("{number:.0}");
-    chart.configure_mesh().x_desc("ops").y_desc("ns for each op").x_label_formatter(&whole).y_label_formatter(&whole).max_light_lines(0).draw()?;
+    chart
+        .configure_mesh()
+        .x_desc("ops")
+        .y_desc("ns for each op")
+        .x_label_formatter(&whole)
+        .y_label_formatter(&whole)
+        .max_light_lines(0)
+        .draw()?;
     let shown = ["jit", "default", "parse", "interp", "simplify", "print", "verify", "inline-all"];
-    for (index, (stage, times)) in shown.iter().filter_map(|name| medians.iter().find(|(stage, _)| stage == name)).enumerate() {
+    for (index, (stage, times)) in
+        shown.iter().filter_map(|name| medians.iter().find(|(stage, _)| stage == name)).enumerate()
+    {
         let style = Palette9999::pick(index).stroke_width(2);
-        let line = chart.draw_series(LineSeries::new(sizes.iter().map(|&size| size as f64).zip(times.iter().copied()), style))?;
+        let line = chart.draw_series(LineSeries::new(
+            sizes.iter().map(|&size| size as f64).zip(times.iter().copied()),
+            style,
+        ))?;
         line.label(*stage).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
     }
-    chart.configure_series_labels().position(SeriesLabelPosition::UpperRight).background_style(WHITE).draw()?;
+    chart
+        .configure_series_labels()
+        .position(SeriesLabelPosition::UpperRight)
+        .background_style(WHITE)
+        .draw()?;
     Ok(root.present()?)
 }
 
 fn main() {
     let Options { sizes, stages, plot: path, shapes, .. } = Options::parse();
-    let chosen = |wanted: &[String], name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
+    let chosen = |wanted: &[String], name: &str| {
+        wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)
+    };
     let stages: Vec<&str> = STAGES.into_iter().filter(|stage| chosen(&stages, stage)).collect();
     let (registry, mut rows) = (Arc::new(inlayer::torch::registry()), Vec::new());
-    let header = format!("| Shape | Ops | {} |\n|---|--:|{}", stages.join(" | "), "--:|".repeat(stages.len()));
-    let print = |shape: &str, size: usize, times: &[f64]| println!("| {shape} | {size} | {} |", times.iter().map(|time| format!("{time:.0}")).collect::<Vec<_>>().join(" | "));
+    let header = format!(
+        "| Shape | Ops | {} |\n|---|--:|{}",
+        stages.join(" | "),
+        "--:|".repeat(stages.len())
+    );
+    let print = |shape: &str, size: usize, times: &[f64]| {
+        println!(
+            "| {shape} | {size} | {} |",
+            times.iter().map(|time| format!("{time:.0}")).collect::<Vec<_>>().join(" | ")
+        )
+    };
     println!("{header}");
-    for shape in SHAPES.into_iter().chain(hostile::HOSTILE.map(|(name, _)| name)).filter(|shape| chosen(&shapes, shape)) {
+    for shape in SHAPES
+        .into_iter()
+        .chain(hostile::HOSTILE.map(|(name, _)| name))
+        .filter(|shape| chosen(&shapes, shape))
+    {
         for &size in &sizes {
             let input = Input::new(&registry, shape, size);
-            let (_, times): &(usize, Vec<f64>) = rows.push_mut((size, stages.iter().map(|stage| input.time(stage)).collect()));
+            let (_, times): &(usize, Vec<f64>) =
+                rows.push_mut((size, stages.iter().map(|stage| input.time(stage)).collect()));
             print(shape, size, times);
         }
     }
     let median = |size: usize, stage: usize| {
-        let mut times: Vec<f64> = rows.iter().filter(|row| row.0 == size).map(|row| row.1[stage]).collect();
+        let mut times: Vec<f64> =
+            rows.iter().filter(|row| row.0 == size).map(|row| row.1[stage]).collect();
         times.sort_by(f64::total_cmp);
         times[times.len() / 2]
     };
     println!("\n{header}");
-    sizes.iter().for_each(|&size| print("median", size, &(0..stages.len()).map(|stage| median(size, stage)).collect::<Vec<_>>()));
+    sizes.iter().for_each(|&size| {
+        print(
+            "median",
+            size,
+            &(0..stages.len()).map(|stage| median(size, stage)).collect::<Vec<_>>(),
+        )
+    });
     if let Some(path) = path {
-        let lines: Vec<_> = stages.iter().enumerate().map(|(index, &stage)| (stage, sizes.iter().map(|&size| median(size, index)).collect())).collect();
+        let lines: Vec<_> = stages
+            .iter()
+            .enumerate()
+            .map(|(index, &stage)| (stage, sizes.iter().map(|&size| median(size, index)).collect()))
+            .collect();
         plot(&path, &sizes, &lines).unwrap();
     }
 }

@@ -72,6 +72,8 @@ pub(crate) enum Kind {
     Store { slot: Slot, wraps: bool },
     /// `list, words`
     Push(Slot),
+    /// `list`, which is not empty. Removes its last element.
+    Shorten(Slot),
     /// `object`
     Retain,
     /// `object`

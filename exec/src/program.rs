@@ -38,7 +38,10 @@ impl Program {
     /// place, if any node of those cannot run.
     pub fn new(module: &Module, engine: Engine) -> Result<Self, CompileError> {
         module.verify()?;
-        let mut module = Cow::Borrowed(module);
+        Self::compile(Cow::Borrowed(module), engine)
+    }
+
+    fn compile(mut module: Cow<'_, Module>, engine: Engine) -> Result<Self, CompileError> {
         let needs_expanding = |def: &OpDef| {
             matches!(def.evaluation(), None | Some(Evaluation::Native(_)))
                 && engine.own_lowering(def).is_none()
@@ -51,7 +54,10 @@ impl Program {
             Fuse::ANY_DIALECT.run_alone(module.to_mut())?;
         }
         let (mut lowered, entries) = lower(&module, engine)?;
-        engine.prepare(&mut lowered);
+        if !engine.prepare(&mut lowered) {
+            drop(lowered);
+            return Self::compile(module, Engine::Interpreter);
+        }
         let signatures: Memory = entries.iter().map(|entry| Memory::of_vec(&entry.params)).sum();
         let entries = entries.into_iter().map(|entry| (entry.name, entry)).collect();
         let memory = Memory::exactly(size_of::<Compiled>())
@@ -132,6 +138,11 @@ impl Program {
     /// Whether the two share their code, as clones and hits of a [`CodeCache`](crate::CodeCache) do.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The engine that runs it.
+    pub fn engine(&self) -> Engine {
+        self.0.engine
     }
 
     /// The types that the signatures are made of.

@@ -186,7 +186,9 @@ impl Context {
     /// What `node` calls, if it is a call and that can be told without running it.
     #[inline]
     pub fn callee(&self, node: NodeRef<'_>) -> Option<Callee> {
-        if node.op() == Op::CALL && (node.attrs() == Attrs::NONE || !is_dynamic(self.attrs(node.attrs()))) {
+        if node.op() == Op::CALL
+            && (node.attrs() == Attrs::NONE || !is_dynamic(self.attrs(node.attrs())))
+        {
             let function = node.operand(0)?.node().filter(|node| node.op() == Op::FUNCTION)?;
             return Some(Callee { name: self.named_graph(function)?, first_arg: 1 });
         }
@@ -195,8 +197,9 @@ impl Context {
 
     /// What a call of a dialect's own calls, whether or not the module has heard of it.
     pub(crate) fn dialect_callee(&self, node: NodeRef<'_>) -> Option<String> {
-        let rule = self.op(node.op()).callee_rule().filter(|_| !is_dynamic(self.attrs(node.attrs())))?;
-self.with_application(node, rule)
+        let rule =
+            self.op(node.op()).callee_rule().filter(|_| !is_dynamic(self.attrs(node.attrs())))?;
+        self.with_application(node, rule)
     }
 
     /// Gives `visit` what typing can see of `node`.

@@ -8,12 +8,12 @@ use rustc_hash::FxBuildHasher;
 
 use crate::attr::{Attr, Attrs};
 use crate::context::Context;
+use crate::eval::Evaluation;
 use crate::graph::{Graph, NodeRef, Step, ValueMap, ValueRef};
 use crate::location::{Chain, Link, Location};
 use crate::memory::Memory;
 use crate::module::{Module, NameError};
 use crate::op_id::Op;
-use crate::eval::Evaluation;
 use crate::ops::Registry;
 use crate::symbol::Symbol;
 use crate::syntax::literal;
@@ -162,20 +162,33 @@ impl Writer<'_> {
             None if node.attrs() == Attrs::NONE => 0,
             None => self.attrs.of(node.attrs()),
         };
-        self.words.extend([node.op().index() as u32, attrs, node.operands().len() as u32, node.results().len() as u32]);
-        if self.may_stop(node) { self.location(node.location()); } else { self.words.push(0); } }
+        self.words.extend([
+            node.op().index() as u32,
+            attrs,
+            node.operands().len() as u32,
+            node.results().len() as u32,
+        ]);
+        if self.may_stop(node) {
+            self.location(node.location());
+        } else {
+            self.words.push(0);
+        }
+    }
 
-/// Only an error shows a location.
-#[inline]
-fn may_stop(&self, node: NodeRef<'_>) -> bool {
-let def = self.context.op(node.op());
-match (node.op(), def.evaluation()) {
-(Op::FUNCTION | Op::BUFFER, _) => false,
-(Op::CONSTANT, _) => !node.results().all(|result| result.ty().is_scalar()),
-(_, Some(Evaluation::Formula(formula))) => formula.eval(&|_| None).is_err() || !node.results().all(|result| result.ty().is_scalar()),
-_ => true,
-}
-}
+    /// Only an error shows a location.
+    #[inline]
+    fn may_stop(&self, node: NodeRef<'_>) -> bool {
+        let def = self.context.op(node.op());
+        match (node.op(), def.evaluation()) {
+            (Op::FUNCTION | Op::BUFFER, _) => false,
+            (Op::CONSTANT, _) => !node.results().all(|result| result.ty().is_scalar()),
+            (_, Some(Evaluation::Formula(formula))) => {
+                formula.eval(&|_| None).is_err()
+                    || !node.results().all(|result| result.ty().is_scalar())
+            }
+            _ => true,
+        }
+    }
 
     #[inline]
     fn ty(&mut self, ty: Type) -> u32 {

@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 
 use inlayer_ir::{At, BlockMap, Graph, Node, NodeMap, NodeRef, Op, Step, Traits, ValueRef, Walk};
 
-use crate::analysis::{Aliases, Facts};
+use crate::analysis::{Aliases, Facts, maybe_uninitialized};
 use crate::{GraphPass, PassError, Session};
 
 /// Moves each node out of as many loops as do not change its result. It moves only what could run
-/// anywhere, so nothing that may raise, and nothing out of a branch.
+/// anywhere, so nothing that may raise or read an uninitialised value, and nothing out of a branch.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Licm;
 
@@ -39,6 +39,7 @@ impl GraphPass for Licm {
 /// Each node to move, in program order, and the loop that it goes before.
 fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
     let aliases = LazyCell::new(|| Aliases::new(graph, facts));
+    let uninitialized = LazyCell::new(|| maybe_uninitialized(graph, facts));
     // The loops around the walk, and for each open block how many of them a node may not leave.
     let (mut loops, mut floors): (Vec<NodeRef<'_>>, Vec<usize>) = Default::default();
     // How many loops lie around each block, and around each node that has moved.
@@ -80,6 +81,7 @@ fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
                     || !HARMLESS.contains(effects.traits)
                     || !effects.writes.is_empty()
                     || is_distinct()
+                    || node.operands().any(|operand| uninitialized[operand.id()])
                 {
                     continue;
                 }

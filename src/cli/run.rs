@@ -107,6 +107,7 @@ impl Tool {
         let program =
             stats.time("compile_seconds", || Program::new(&module, args.engine.into()))?;
         drop(module);
+        stats.record_engine(program.engine());
         let (function, types) = (program.dynamic_function(&name)?, program.types());
         let (params, given) = (function.params(), arguments.len());
         ensure!(

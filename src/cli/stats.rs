@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use inlayer_exec::{MemoryReport, WorkerPool};
+use inlayer_exec::{Engine, MemoryReport, WorkerPool};
 use inlayer_ir::{Memory, Module};
 use inlayer_passes::PassReport;
 use serde_json::{Map, Value, json};
@@ -39,6 +39,10 @@ impl Stats {
         let report = MemoryReport::new([module], [], &WorkerPool::new());
         self.0.insert("committed_bytes".into(), report.total().committed.into());
         self.record_memory(report.parts());
+    }
+
+    pub(super) fn record_engine(&mut self, engine: Engine) {
+        self.0.insert("engine".into(), format!("{engine:?}").to_lowercase().into());
     }
 
     pub(super) fn record_memory(

@@ -111,21 +111,27 @@ fn a_cheap_branch_becomes_a_select_and_a_constant_divisor_needs_no_division() {
 }
 
 #[test]
-fn a_huge_function_with_many_live_values() {
-    let count = 10_000;
-    let made: String = (0..count)
-        .map(|index| format!("%v{} : int = int::div(%v{index}, %one)\n", index + 1))
-        .collect();
-    let summed: String = (0..count)
-        .map(|index| format!("%s{} : int = int::add(%s{index}, %v{index})\n", index + 1))
-        .collect();
-    let module = parse_main(&format!(
-        "graph @main(%v0 : int, %s0 : int, %one : int):\n{made}{summed}return (%s{count})"
-    ));
-    assert!(
-        compile(&module)
-            .all(|main| main.call(&[3, 0, 1].map(Data::Int)).unwrap() == Data::Int(3 * count))
-    );
+fn a_huge_function_is_compiled_quickly_or_else_interpreted() {
+    for (op, engine) in [("int::mul", Engine::Jit), ("int::div", Engine::Interpreter)] {
+        let count = 20_000;
+        let made: String = (0..count)
+            .map(|index| format!("%v{} : int = {op}(%v{index}, %one)\n", index + 1))
+            .collect();
+        let summed: String = (0..count)
+            .map(|index| format!("%s{} : int = int::add(%s{index}, %v{index})\n", index + 1))
+            .collect();
+        let module = parse_main(&format!(
+            "graph @main(%v0 : int, %s0 : int, %one : int):\n{made}{summed}return (%s{count})"
+        ));
+        let program = Program::new(&module, Engine::Jit).unwrap();
+        assert_eq!(
+            (
+                program.engine(),
+                program.function::<(i64, i64, i64), i64>("main").unwrap().call((3, 0, 1)).unwrap()
+            ),
+            (engine, 3 * count)
+        );
+    }
 }
 
 #[test]

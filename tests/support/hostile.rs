@@ -76,7 +76,9 @@ fn deep_nests(nodes: usize) -> String {
         let close = steps(depth, |up, _| {
             let level = depth - 1 - up;
             let inner = if up == 0 { "%v0".into() } else { format!("%r{}", level + 1) };
-            format!("%t : int = int::add(%s{level}, {inner})\n-> (%true, %t)\n-> (%l{level})\nblock1():\n-> (%v0)")
+            format!(
+                "%t : int = int::add(%s{level}, {inner})\n-> (%true, %t)\n-> (%l{level})\nblock1():\n-> (%v0)"
+            )
         });
         format!("%v{next} : int = prim::Scope()\nblock0():\n{open}{close}-> (%r0)")
     })
@@ -90,23 +92,35 @@ fn exits(nodes: usize) -> String {
 = prim::If(%c{i})\nblock0():\nexit out (%v{i})\nblock1():\n-> ()"
         )
     });
-    function("main", &format!("%v{} : int = prim::Scope[label=out]()\nblock0():\n{body}-> (%v{count})\n", count + 1), count + 1)
+    function(
+        "main",
+        &format!(
+            "%v{} : int = prim::Scope[label=out]()\nblock0():\n{body}-> (%v{count})\n",
+            count + 1
+        ),
+        count + 1,
+    )
 }
 
 fn constants(nodes: usize) -> String {
     main_of(nodes / 3, "", |i, next| {
-        format!("%k{i} : int = prim::Constant[value={i}]()\n%m{i} : int = int::mul(%k{i}, %k{i})\n%v{next} : int = int::xor(%v{i}, %m{i})")
+        format!(
+            "%k{i} : int = prim::Constant[value={i}]()\n%m{i} : int = int::mul(%k{i}, %k{i})\n%v{next} : int = int::xor(%v{i}, %m{i})"
+        )
     })
 }
 
 fn live_values(nodes: usize) -> String {
     let made = steps(nodes / 2, |i, next| format!("%w{next} : int = int::mul(%w{i}, %v0)"));
-    main_of(nodes / 2, &format!("%w0 : int = int::neg(%v0)\n{made}"), |i, next| format!("%v{next} : int = int::sub(%v{i}, %w{next})"))
+    main_of(nodes / 2, &format!("%w0 : int = int::neg(%v0)\n{made}"), |i, next| {
+        format!("%v{next} : int = int::sub(%v{i}, %w{next})")
+    })
 }
 
 /// One loop whose carried values shift by one place each time.
 fn wide_loop(nodes: usize) -> String {
-    let list = |form: &dyn Fn(usize) -> String| (1..=nodes).map(form).collect::<Vec<_>>().join(", ");
+    let list =
+        |form: &dyn Fn(usize) -> String| (1..=nodes).map(form).collect::<Vec<_>>().join(", ");
     let body = format!(
         "{} = prim::Loop(%v0, %true, {})\nblock0(%p0 : int, {}):\n{}-> (%true, {})\n",
         list(&|i| format!("%v{i} : int")),
@@ -142,8 +156,14 @@ fn reads_and_writes(nodes: usize) -> String {
 
 fn concatenations(nodes: usize) -> String {
     let count = nodes / 2;
-    let body = steps(count, |i, next| format!("%p{i} : int[] = list::new(%v0)\n%l{next} : int[] = list::concat(%l{i}, %p{i})"));
-    function("main", &format!("%l0 : int[] = list::new()\n{body}%v1 : int = list::len(%l{count})\n"), 1)
+    let body = steps(count, |i, next| {
+        format!("%p{i} : int[] = list::new(%v0)\n%l{next} : int[] = list::concat(%l{i}, %p{i})")
+    });
+    function(
+        "main",
+        &format!("%l0 : int[] = list::new()\n{body}%v1 : int = list::len(%l{count})\n"),
+        1,
+    )
 }
 
 /// Each list is known to stay as it is only once the branch before has been folded.
@@ -158,18 +178,31 @@ fn cascade(nodes: usize) -> String {
 }
 
 fn call(callee: usize, i: usize, next: usize) -> String {
-    format!("%f{i} : Function = prim::Constant[name=\"f{callee}\"]()\n%v{next} : int = prim::CallFunction(%f{i}, %v{i})")
+    format!(
+        "%f{i} : Function = prim::Constant[name=\"f{callee}\"]()\n%v{next} : int = prim::CallFunction(%f{i}, %v{i})"
+    )
 }
 
 /// Functions too large to inline, each called twice.
 fn many_functions(nodes: usize) -> String {
     let count = (nodes / 200).max(1);
-    let body = steps(64, |i, next| format!("%a{i} : int = int::mul(%v{i}, %one)\n%b{i} : int = int::add(%a{i}, %v0)\n%v{next} : int = int::mul(%b{i}, %v{i})"));
-    main_of(2 * count, "", |i, next| call(i / 2, i, next)) + &steps(count, |i, _| function(&format!("f{i}"), &body, 64))
+    let body = steps(64, |i, next| {
+        format!(
+            "%a{i} : int = int::mul(%v{i}, %one)\n%b{i} : int = int::add(%a{i}, %v0)\n%v{next} : int = int::mul(%b{i}, %v{i})"
+        )
+    });
+    main_of(2 * count, "", |i, next| call(i / 2, i, next))
+        + &steps(count, |i, _| function(&format!("f{i}"), &body, 64))
 }
 
 fn call_chain(nodes: usize) -> String {
     let count = nodes / 5;
-    let link = |i, next| function(&format!("f{next}"), &format!("{}\n%v2 : int = int::mul(%v1, %v0)\n", call(i, 0, 1)), 2);
+    let link = |i, next| {
+        function(
+            &format!("f{next}"),
+            &format!("{}\n%v2 : int = int::mul(%v1, %v0)\n", call(i, 0, 1)),
+            2,
+        )
+    };
     main_of(1, "", |i, next| call(count, i, next)) + &function("f0", "", 0) + &steps(count, link)
 }

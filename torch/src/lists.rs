@@ -14,6 +14,11 @@ const WRITES_OR_RAISES: Effects = WRITES.with(Traits::RAISES);
 
 pub(crate) fn register(registry: &mut Registry) -> Defined {
     let builtins = [
+        (
+            "aten::pop.t(t[] self, int idx) -> t",
+            WRITES_OR_RAISES,
+            Builtin::Pop { if_empty: "pop from empty list" },
+        ),
         ("aten::add.t(t[] a, t[] b) -> t[]", COPIES, Builtin::Concat),
         ("aten::len.t(t[] a) -> int", READS.with(Traits::SHALLOW), Builtin::Length),
         ("aten::len.any(Any[] a) -> int", READS, Builtin::Length),
@@ -59,12 +64,6 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
         ("aten::mul_.t(t[] l, int n) -> t[]", WRITES, |call| {
             let ((list, length), count) = (call.sequence(0)?, call.arg(1)?);
             list::repeat_in_place(call.heap, list, length, count).and_then(|()| call.changed())
-        }),
-        ("aten::pop.t(t[] self, int idx) -> t", WRITES_OR_RAISES, |call| {
-            match call.sequence(0)?.1 {
-                0 => Err(Fault::raised("pop from empty list")),
-                _ => take_indexed(call),
-            }
         }),
         ("aten::Delete.t(t[] self, int idx) -> ()", WRITES_OR_RAISES, take_indexed),
         (

@@ -299,6 +299,7 @@ impl Assembler<'_> {
             Kind::Push(_) => {
                 Instruction::Push { object: operand(0), head: operand(1), bits: operand(2) }
             }
+            Kind::Shorten(_) => Instruction::Shorten(operand(0)),
             Kind::Retain => Instruction::Retain(operand(0)),
             Kind::Release => Instruction::Release(operand(0)),
         };

@@ -73,11 +73,21 @@ macro_rules! define_instructions {
             StoreByte(bool, Three),
             Store { wraps: bool, list: u32 },
             Push { object: u32, head: u32, bits: u32 },
+            Shorten(u32),
             Retain(u32),
             Release(u32),
         }
 
         impl Instruction {
+            /// How many kinds there are.
+            pub(super) const COUNT: usize = Self::Release(0).opcode() + 1;
+
+            #[inline(always)]
+            pub(super) const fn opcode(&self) -> usize {
+                // SAFETY: an enum with `repr(u8)` starts with its discriminant.
+                unsafe { std::ptr::from_ref(self).cast::<u8>().read() as usize }
+            }
+
             pub(super) fn prim(prim: Prim, operands: Three) -> Self {
                 match (prim.scalar, prim.operator) {
                     $((Scalar::$scalar, Operator::$operator) => Self::$plain(operands),)*

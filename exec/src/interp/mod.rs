@@ -4,6 +4,8 @@ mod assemble;
 mod bytecode;
 mod coalesce;
 mod dispatch;
+mod execute;
+mod frames;
 
 pub(crate) use bytecode::Bytecode;
-pub(crate) use dispatch::Stacks;
+pub(crate) use frames::Stacks;

@@ -2,7 +2,7 @@
 //! whether its index is checked.
 //!
 //! Cranelift takes any store to change any length. We know that only a push moves elements, that it
-//! moves only those of its own slot, and that only Rust code shortens a list.
+//! moves only those of its own slot, and which instructions can shorten a list.
 
 use inlayer_ir::eval::{Operator, Scalar};
 use rustc_hash::FxHashMap;
@@ -51,6 +51,7 @@ fn bit(slot: Slot) -> usize {
 fn changes(inst: &Inst, lowered: &Lowered) -> Changes {
     match inst.kind {
         Kind::Push(slot) => 1 << bit(slot),
+        Kind::Shorten(slot) => 1 << bit(slot) | 1 << SHORTENS,
         Kind::Helper(helper) if !lowered.helpers[helper as usize].may_change_lists() => 0,
         Kind::Helper(_) | Kind::Call(_) | Kind::CallIndirect => !0,
         _ => 0,

@@ -52,5 +52,8 @@ fn build() -> Result<NativeCode, CompileError> {
     let answer = cursor.func.dfg.first_result(call);
     cursor.ins().store(TRUSTED, answer, run, ANSWER);
     cursor.ins().return_(&[]);
-    NativeCode::link(&[Blob::new(&compile(Context::for_function(function))?)?], vec![0])
+    NativeCode::link(
+        &[Blob::new(&compile(Context::for_function(function), target::optimizing()?)?)?],
+        vec![0],
+    )
 }

@@ -23,6 +23,7 @@ use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::Value;
+use cranelift_codegen::isa::OwnedTargetIsa;
 use rayon::prelude::*;
 
 pub(crate) use machine::{NativeCode, NativeStack};
@@ -83,8 +84,24 @@ fn native_error(error: impl ToString) -> CompileError {
     CompileError::Native(error.to_string())
 }
 
-fn compile(mut context: Context) -> Result<Context, CompileError> {
-    let target = target::for_function(&context.func)?;
+/// Whether every function can be compiled in bounded time.
+pub(crate) fn is_affordable(lowered: &Lowered) -> bool {
+    lowered.functions.iter().all(|function| target::for_function(function).is_some())
+}
+
+fn compile_function(
+    unit: Unit<'_>,
+    function: &Function,
+    wants_listing: bool,
+) -> Result<Context, CompileError> {
+    let target =
+        target::for_function(function).ok_or_else(|| native_error("a function is too large"))??;
+    let mut context = Context::for_function(translate(unit, function));
+    context.set_disasm(wants_listing);
+    compile(context, target)
+}
+
+fn compile(mut context: Context, target: &OwnedTargetIsa) -> Result<Context, CompileError> {
     context
         .compile(&**target, &mut ControlPlane::default())
         .map_err(|error| native_error(format_args!("{:?}", error.inner)))?;
@@ -96,9 +113,7 @@ impl NativeCode {
     pub(crate) fn new(lowered: &Lowered, is_metered: bool) -> Result<Self, CompileError> {
         let addresses = vec![0; lowered.functions.len()];
         let unit = Unit::new(lowered, is_metered, &addresses)?;
-        let compile = |function| {
-            machine::Blob::new(&compile(Context::for_function(translate(unit, function)))?)
-        };
+        let compile = |function| machine::Blob::new(&compile_function(unit, function, false)?);
         let bodies = || {
             lowered
                 .functions
@@ -119,11 +134,9 @@ impl NativeCode {
 pub(crate) fn listing(lowered: &Lowered, listing: Listing) -> Result<String, CompileError> {
     let unit = Unit::new(lowered, false, &[])?;
     let list = |(index, function): (usize, &Function)| {
-        let mut context = Context::for_function(translate(unit, function));
-        context.set_disasm(true);
         let text = match listing {
-            Listing::CraneliftIr => context.func.to_string(),
-            Listing::MachineCode => compile(context)?
+            Listing::CraneliftIr => translate(unit, function).to_string(),
+            Listing::MachineCode => compile_function(unit, function, true)?
                 .take_compiled_code()
                 .and_then(|code| code.vcode)
                 .unwrap_or_default(),

@@ -109,6 +109,19 @@ impl Translator<'_> {
         self.ins().store(TRUSTED, longer, list, LENGTH);
     }
 
+    pub(super) fn shorten(&mut self, slot: Slot, list: Reg) {
+        let list = self.read(list, WORD);
+        let length = self.field(list, LENGTH);
+        let last = self.ins().iadd_imm_s(length, -1);
+        self.ins().store(TRUSTED, last, list, LENGTH);
+        if slot.is_counted() {
+            let data = self.field(list, DATA);
+            let address = self.element_address(data, last, slot);
+            let element = self.field(address, 0);
+            self.release(element);
+        }
+    }
+
     /// Goes on only if `head` is a counted object, and else at `done`. Gives the count.
     fn count_of(&mut self, head: Value, done: Block) -> Value {
         let (object, counted, is_object) =

@@ -52,6 +52,8 @@ impl Translator<'_> {
         }
         let ins = self.ins();
         match (prim.operator, from.is_float()) {
+            // Cranelift knows a select on `<` of its own arms as a minimum or a maximum.
+            (Gt, true) => ins.fcmp(FloatCC::LessThan, b, a),
             (operator, false) if let Some((condition, _)) = condition(operator) => {
                 ins.icmp(condition, a, b)
             }

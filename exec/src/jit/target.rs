@@ -2,16 +2,18 @@
 
 use std::sync::LazyLock;
 
-use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 
 use super::native_error;
 use crate::CompileError;
+use crate::lir::{Function, Inst, Kind};
 
-/// Cranelift's optimiser and its backtracking register allocator are superlinear. A function with
-/// more instructions than this gets neither, and compiles in linear time to slower code.
-const MOST_OPTIMIZED_INSTS: usize = 20_000;
+/// Cranelift's optimiser and its backtracking register allocator are superlinear, so a larger function
+/// gets neither.
+const MOST_OPTIMIZED_SIZE: usize = 30_000;
+/// The single-pass allocator takes the size times the number of blocks.
+const MOST_BRANCHES_IF_LARGER: usize = 1000;
 
 type Target = LazyLock<Result<OwnedTargetIsa, String>>;
 
@@ -20,13 +22,20 @@ pub(super) fn optimizing() -> Result<&'static OwnedTargetIsa, CompileError> {
     TARGET.as_ref().map_err(native_error)
 }
 
-pub(super) fn for_function(function: &Function) -> Result<&'static OwnedTargetIsa, CompileError> {
+/// `None` if compiling `function` could take too long at any setting.
+pub(super) fn for_function(
+    function: &Function,
+) -> Option<Result<&'static OwnedTargetIsa, CompileError>> {
     static QUICK: Target = LazyLock::new(|| host("none", "single_pass"));
-    if function.dfg.num_insts() <= MOST_OPTIMIZED_INSTS {
-        optimizing()
-    } else {
-        QUICK.as_ref().map_err(native_error)
+    let is_straight = |inst: &&Inst| {
+        matches!(inst.kind, Kind::Prim(prim) if !prim.divides()) || inst.kind == Kind::Select
+    };
+    let size: usize = function.insts.iter().map(|inst| 1 + inst.uses.len() / 4).sum();
+    if size <= MOST_OPTIMIZED_SIZE {
+        return Some(optimizing());
     }
+    let branches = function.insts.len() - function.insts.iter().filter(is_straight).count();
+    (branches <= MOST_BRANCHES_IF_LARGER).then(|| QUICK.as_ref().map_err(native_error))
 }
 
 fn host(opt_level: &str, allocator: &str) -> Result<OwnedTargetIsa, String> {

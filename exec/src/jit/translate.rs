@@ -268,6 +268,7 @@ impl<'a> Translator<'a> {
             Kind::Helper(helper) => self.help(helper, uses, defs),
             Kind::Length(_) | Kind::Load { .. } | Kind::Store { .. } => self.access(position, inst),
             Kind::Push(slot) => self.push(slot, uses),
+            Kind::Shorten(slot) => self.shorten(slot, uses[0]),
             Kind::Retain | Kind::Release => {
                 let head = self.read(uses[0], WORD);
                 if *kind == Kind::Retain { self.retain(head) } else { self.release(head) }

@@ -73,13 +73,18 @@ impl<'m> Lowering<'m> {
                     }
                 }
                 Step::Leave(block) => {
-self.emit.place = Some((graph.name(), block.owner().map(NodeRef::location).unwrap_or_default()));
-match block.exit().or(block.owner()) {
-Some(target) => self.leave(&values, block, target, &open[&target.id()])?,
-None => {
-let words = self.read_all(&values, block.yields(), &results)?;
-self.emit.inst(Kind::Return, &words, &[]);
-} } }
+                    self.emit.place = Some((
+                        graph.name(),
+                        block.owner().map(NodeRef::location).unwrap_or_default(),
+                    ));
+                    match block.exit().or(block.owner()) {
+                        Some(target) => self.leave(&values, block, target, &open[&target.id()])?,
+                        None => {
+                            let words = self.read_all(&values, block.yields(), &results)?;
+                            self.emit.inst(Kind::Return, &words, &[]);
+                        }
+                    }
+                }
                 Step::Close(node) => open
                     .remove(&node.id())
                     .map_or(Ok(()), |open| self.close(&mut values, node, &open))?,

@@ -7,7 +7,8 @@
 
 use smallvec::smallvec;
 
-use crate::lir::{Class, Function, Helper, Inst, Kind, Reg, Regs};
+use super::live_set::LiveSet;
+use crate::lir::{Class, Function, Helper, Inst, Kind, Label, Reg, Regs};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Holding {
@@ -20,26 +21,22 @@ enum Holding {
 
 pub(super) fn insert(functions: &mut [Function], helpers: &[Helper]) {
     let drops = |inst: &Inst| match inst.kind {
-        Kind::Store { slot, .. } => slot.is_counted(),
+        Kind::Store { slot, .. } | Kind::Shorten(slot) => slot.is_counted(),
         Kind::Helper(helper) => helpers[helper as usize].may_change_lists(),
         _ => false,
     };
     let any_drops = functions.iter().flat_map(|function| &function.insts).any(drops);
-    for function in functions
-        .iter_mut()
-        .filter(|function| function.regs.iter().any(|reg| reg.class == Class::Ref))
-    {
+    let makes_objects = |function: &&mut Function| {
+        function.regs.iter().any(|reg| reg.class == Class::Ref && reg.constant.is_none())
+    };
+    for function in functions.iter_mut().filter(makes_objects) {
         let calls = |inst: &Inst| matches!(inst.kind, Kind::Call(_) | Kind::CallIndirect);
         let keeps_elements =
             !any_drops || !function.insts.iter().any(|inst| drops(inst) || calls(inst));
         let holdings = holdings(function, keeps_elements);
-        function.insts = Counter {
-            function,
-            helpers,
-            holdings: &holdings,
-            is_live: vec![false; holdings.len()],
-        }
-        .rewrite();
+        function.insts =
+            Counter { function, helpers, holdings: &holdings, live: LiveSet::new(holdings.len()) }
+                .rewrite();
     }
 }
 
@@ -87,76 +84,67 @@ struct Counter<'a> {
     function: &'a Function,
     helpers: &'a [Helper],
     holdings: &'a [Holding],
-    is_live: Vec<bool>,
+    live: LiveSet,
 }
 
 impl Counter<'_> {
+    /// Goes through the blocks backwards, twice if there are loops. The first time finds what each
+    /// loop's header needs, and the second keeps that live all round the loop.
     fn rewrite(mut self) -> Vec<Inst> {
-        let blocks: Vec<&[Inst]> = self.function.blocks().collect();
-        let mut block_of = vec![0; self.function.labels];
-        for (index, block) in blocks.iter().enumerate() {
-            let Kind::Label(label) = block[0].kind else {
-                unreachable!("a block starts with its label")
-            };
-            block_of[label.0 as usize] = index;
-        }
-        let successors = |block: &[Inst]| {
-            block[block.len() - 1].kind.targets().map(|label| block_of[label.0 as usize])
-        };
-        let mut predecessors = vec![Vec::new(); blocks.len()];
-        blocks.iter().enumerate().for_each(|(index, block)| {
-            successors(block).for_each(|next| predecessors[next].push(index))
-        });
-        let live_in = self.live_in(&blocks, &predecessors);
-
-        let (mut output, mut dead_on_entry) = (Vec::new(), vec![Vec::new(); blocks.len()]);
-        for (index, block) in blocks.iter().enumerate() {
-            let mut live_out: Vec<Reg> =
-                successors(block).flat_map(|next| &live_in[next]).copied().collect();
-            live_out.retain(|reg| !std::mem::replace(&mut self.is_live[reg.0 as usize], true));
-            // What only the other arm needs is released as this one starts.
-            for next in successors(block).filter(|&next| live_in[next].len() < live_out.len()) {
-                let is_dead =
-                    |reg: &&Reg| live_in[next].binary_search_by_key(&reg.0, |live| live.0).is_err();
-                dead_on_entry[next]
-                    .extend(live_out.iter().filter(is_dead).map(|&reg| count(Kind::Release, reg)));
-            }
-            let start = output.len();
-            block.iter().rev().for_each(|inst| self.rewrite_backwards(inst, &mut output));
-            output[start..].reverse();
-            output.splice(start + 1..start + 1, std::mem::take(&mut dead_on_entry[index]));
-            live_in[index].iter().for_each(|reg| self.is_live[reg.0 as usize] = false);
-        }
-        output
-    }
-
-    /// For each block, the owners that are live as it starts, in order. Each is followed from its
-    /// uses up to its definition.
-    fn live_in(&self, blocks: &[&[Inst]], predecessors: &[Vec<usize>]) -> Vec<Vec<Reg>> {
-        let (mut defined_in, mut uses) = (vec![0; self.holdings.len()], Vec::new());
-        for (index, block) in blocks.iter().enumerate() {
-            for inst in *block {
-                inst.defs.iter().for_each(|def| defined_in[def.0 as usize] = index);
-                uses.extend(
-                    inst.uses
-                        .iter()
-                        .filter_map(|&reg| owner(self.holdings, reg))
-                        .map(|reg| (reg.0, index)),
-                );
-            }
-        }
-        uses.sort_unstable();
-        let (mut live_in, mut pending) = (vec![Vec::new(); blocks.len()], Vec::new());
-        for (reg, block) in uses {
-            pending.push(block);
-            while let Some(block) = pending.pop() {
-                if block != defined_in[reg as usize] && live_in[block].last() != Some(&Reg(reg)) {
-                    live_in[block].push(Reg(reg));
-                    pending.extend(&predecessors[block]);
+        let (none, mut output) = (self.live.clone(), Vec::new());
+        let mut live_in = vec![none.clone(); self.function.labels];
+        let (mut dead_on_entry, mut loops) = (Vec::new(), Vec::<(Label, LiveSet)>::new());
+        for is_first_time in [true, false] {
+            let (mut positions, mut has_loops) = (vec![None; self.function.labels], false);
+            output.clear();
+            dead_on_entry.clear();
+            for block in self.function.blocks().rev() {
+                let (Kind::Label(label), end) = (block[0].kind, &block[block.len() - 1]) else {
+                    unreachable!("a block starts with its label")
+                };
+                self.live = end
+                    .kind
+                    .targets()
+                    .map(|target| live_in[target.0 as usize].clone())
+                    .reduce(|a, b| a.union(&b))
+                    .unwrap_or(none.clone());
+                for target in end.kind.targets() {
+                    match positions[target.0 as usize] {
+                        // What only the other arm needs is released as this one starts.
+                        Some(position) => dead_on_entry.extend(
+                            self.live
+                                .without(&live_in[target.0 as usize])
+                                .into_iter()
+                                .map(|reg| (position, reg)),
+                        ),
+                        None => {
+                            self.live = loops.last().map_or(self.live.clone(), |(_, outer)| {
+                                outer.clone().union(&self.live)
+                            });
+                            loops.push((target, self.live.clone()));
+                            has_loops = true;
+                        }
+                    }
                 }
+                block.iter().rev().for_each(|inst| self.rewrite_backwards(inst, &mut output));
+                (positions[label.0 as usize], live_in[label.0 as usize]) =
+                    (Some(output.len() - 1), self.live.clone());
+                loops.pop_if(|(header, _)| *header == label);
+            }
+            if !(is_first_time && has_loops) {
+                break;
             }
         }
-        live_in
+        dead_on_entry.sort_by_key(|&(position, _)| position);
+        let mut insts = Vec::with_capacity(output.len() + dead_on_entry.len());
+        for (position, inst) in output.into_iter().enumerate().rev() {
+            insts.push(inst);
+            insts.extend(
+                std::iter::from_fn(|| dead_on_entry.pop_if(|dead| dead.0 == position))
+                    .map(|(_, reg)| count(Kind::Release, reg)),
+            );
+        }
+        insts
     }
 
     /// Adds to `output`, last first, `inst` with the counts around it.
@@ -165,7 +153,7 @@ impl Counter<'_> {
         let is_borrowed_first = matches!(inst.kind, Kind::Load { .. } | Kind::Select);
         let (mut after, mut before, mut last_uses) = (Vec::new(), Vec::new(), Regs::new());
         for &def in inst.defs.iter().filter(is_owned) {
-            match (std::mem::take(&mut self.is_live[def.0 as usize]), is_borrowed_first) {
+            match (self.live.set(def, false), is_borrowed_first) {
                 (true, true) => after.push(count(Kind::Retain, def)),
                 (false, false) => after.push(count(Kind::Release, def)),
                 _ => {}
@@ -173,10 +161,8 @@ impl Counter<'_> {
         }
         let (read, consumed) =
             inst.uses.split_at(inst.uses.len() - consumed(inst, self.helpers).len());
-        let mut use_owner = |reg: Reg| {
-            owner(self.holdings, reg)
-                .filter(|owner| !std::mem::replace(&mut self.is_live[owner.0 as usize], true))
-        };
+        let mut use_owner =
+            |reg: Reg| owner(self.holdings, reg).filter(|&owner| !self.live.set(owner, true));
         last_uses.extend(read.iter().filter_map(|&reg| use_owner(reg)));
         for &reg in
             consumed.iter().filter(|reg| self.holdings[reg.0 as usize] != Holding::Uncounted)

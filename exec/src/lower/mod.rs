@@ -5,6 +5,7 @@ mod convert;
 mod counts;
 mod emit;
 mod layout;
+mod live_set;
 mod nodes;
 
 use indexmap::IndexSet;

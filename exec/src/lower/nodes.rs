@@ -392,6 +392,21 @@ impl<'m> Lowering<'m> {
                     ty,
                 )]
             }
+            (Builtin::Pop { if_empty }, [(list, ty), index @ ..])
+                if index.iter().all(|(words, ty)| {
+                    *ty == Type::INT && self.emit.constant_of(words[0]) == Some(u64::MAX)
+                }) =>
+            {
+                let element = element_of(*ty, &[TypeKind::List])?;
+                let (slot, last) = (Slot::of(element), self.emit.word(u64::MAX));
+                let length = self.emit.inst(Kind::Length(slot), list, &[Class::WORD])[0];
+                let has_any = self.emit.test(length, Operator::Ne, 0);
+                self.emit.guard(has_any, if_empty);
+                let index = self.emit.prim(Operator::Add.on(Scalar::Int), &[length, last]);
+                let words = self.load([list[0], index], slot, false, element);
+                self.emit.inst(Kind::Shorten(slot), list, &[]);
+                vec![(words, element)]
+            }
             (Builtin::Concat, [(_, ty), ..])
                 if ty.kind() == TypeKind::List && operands.iter().all(|part| part.1 == *ty) =>
             {

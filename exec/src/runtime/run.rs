@@ -146,14 +146,27 @@ impl<'a> Run<'a> {
     ///
     /// # Safety
     /// `args` are live values, with a count for the helper if it [consumes](Helper::consumes) them.
+    #[inline]
     pub(crate) unsafe fn help(&mut self, helper: u32, args: &[Pair]) -> Outcome<Pair> {
-        let (lowered, kept) = (self.lowered, self.roots.len());
         // SAFETY: by the caller's promise.
         unsafe {
-            let datum = match &lowered.helpers[helper as usize] {
+            match &self.lowered.helpers[helper as usize] {
+                // By far the most frequent, and far cheaper than the frame that the others need.
                 Helper::Tuple => {
-                    return self.gather(ObjectKind::Tuple, Type::ANY, None, args).map(Pair::from);
+                    self.gather(ObjectKind::Tuple, Type::ANY, None, args).map(Pair::from)
                 }
+                other => self.help_slowly(other, args),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn help_slowly(&mut self, helper: &Helper, args: &[Pair]) -> Outcome<Pair> {
+        let (lowered, kept) = (self.lowered, self.roots.len());
+        // SAFETY: as for `help`.
+        unsafe {
+            let datum = match helper {
+                Helper::Tuple => unreachable!("`help` makes tuples"),
                 Helper::Check(ty) => {
                     let outcome = self.check(args[0], *ty).map(|()| Pair::default());
                     return outcome.map_err(|_| Fault::raised(WRONG_TYPE));

@@ -194,6 +194,21 @@ impl Store {
         Ok(())
     }
 
+    /// Removes the last element of a list.
+    #[inline]
+    pub(crate) fn shorten(&mut self, list: Ref) {
+        if let Some(last) = list
+            .element(list.header().len.wrapping_sub(1))
+            .filter(|_| list.header().kind == ObjectKind::List)
+        {
+            // SAFETY: a list is counted, so it is this thread's, and it had a count of the element.
+            unsafe {
+                (*list.0).len -= 1;
+                self.release(last.head);
+            }
+        }
+    }
+
     /// Gives up one count of `head`.
     ///
     /// # Safety

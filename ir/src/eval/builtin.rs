@@ -33,6 +33,11 @@ pub enum Builtin {
     },
     /// `(list, element)`. A result, if there is one, is the list.
     Push,
+    /// `(list)` or `(list, index)`: takes out the last element, or the one at the index from either end.
+    Pop {
+        /// The message if the list is empty.
+        if_empty: &'static str,
+    },
     /// The operand as the result's type. It raises if the value does not have that type.
     Cast,
     /// Whether the operand is the second, or `None` if there is no second. Lists and the host's values
@@ -105,6 +110,15 @@ impl Builtin {
                 let (list, length) = call.sequence(0)?;
                 call.heap.insert(list, length, call.datum(1)?)?;
                 call.changed()
+            }
+            Self::Pop { if_empty } => {
+                let (length, index) =
+                    (call.sequence(0)?.1, if call.args.len() > 1 { call.arg(1)? } else { -1 });
+                if length == 0 {
+                    Err(Fault::raised(if_empty))
+                } else {
+                    super::list::take(call, Self::position(index, length, true))
+                }
             }
             // Whoever runs an op checks the result's type.
             Self::Cast => call.datum(0),

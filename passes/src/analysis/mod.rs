@@ -5,9 +5,11 @@ mod call_graph;
 mod facts;
 mod regions;
 mod summaries;
+mod uninitialized;
 
 pub use alias::Aliases;
 pub use call_graph::{Call, CallGraph};
 pub use facts::Facts;
 pub(crate) use summaries::Signature;
 pub use summaries::Summaries;
+pub(crate) use uninitialized::maybe_uninitialized;

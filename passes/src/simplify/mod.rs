@@ -54,7 +54,7 @@ impl Simplify {
         session: &mut Session,
     ) -> Result<bool, PassError> {
         let mut changed = false;
-        loop {
+        for _ in 0..most_rounds(graph.node_count()) {
             let mut progress = Progress::default();
             if self.restructures {
                 exits::remove(graph, facts, &mut progress)?;
@@ -72,7 +72,17 @@ impl Simplify {
             }
             session.count("further rounds", 1);
         }
+        Ok(changed)
     }
+}
+
+/// A round ends with all that the worklist can find. Another follows only if a fresh alias analysis
+/// might allow more, and a program can be built to need one for each of its lists. So that the cost stays
+/// linear, a large graph gets this many rounds, and may then stop short of the fixed point.
+const MOST_ROUNDS: usize = 8;
+
+fn most_rounds(nodes: usize) -> usize {
+    MOST_ROUNDS.max(20_000 / (nodes + 1))
 }
 
 /// What one round over a graph did.
@@ -96,7 +106,7 @@ impl Pass for Simplify {
 
     fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
         let mut changed = false;
-        loop {
+        for _ in 0..MOST_ROUNDS {
             let mut now = session
                 .each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))?;
             if self.prunes {
@@ -111,5 +121,6 @@ impl Pass for Simplify {
             }
             session.invalidate();
         }
+        Ok(changed)
     }
 }

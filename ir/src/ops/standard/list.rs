@@ -8,6 +8,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     let (reads, gets, copies, writes) =
         (Effects::READS, Effects::GETS, Effects::COPIES, Effects::WRITES);
     let raising = |effects: Effects| effects.with(Traits::RAISES);
+    let takes = raising(writes).aliasing(Operands::at(0));
     let storing = |index| writes.storing(Operands::at(index));
     registry.define(
         OpDef::new("list::new", list_of_operands)
@@ -29,6 +30,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
             Builtin::Set { wraps: false },
         ),
         ("list::push(t[] list, t element) -> ()", storing(1), Builtin::Push),
+        ("list::pop(t[] list) -> t", takes, Builtin::Pop { if_empty: Fault::OUT_OF_RANGE }),
         ("slice::len(Slice(t) slice) -> int", Effects::PURE, Builtin::Length),
         ("slice::get(Slice(t) slice, int index) -> t", gets, Builtin::Get { wraps: false }),
         (
@@ -41,11 +43,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         registry.define_op(schema, effects, builtin)?;
     }
 
-    let takes = raising(writes).aliasing(Operands::at(0));
-    let natives: [(&str, Effects, NativeFn); 11] = [
-        ("list::pop(t[] list) -> t", takes, |call| {
-            list::take(call, call.sequence(0)?.1.checked_sub(1))
-        }),
+    let natives: [(&str, Effects, NativeFn); _] = [
         ("list::remove(t[] list, int index) -> t", takes, |call| {
             let position = Builtin::position(call.arg(1)?, call.sequence(0)?.1, false);
             list::take(call, position)

@@ -32,7 +32,7 @@ def main(file: str, *texts: str) -> None:
     lines = [line for line in Path(file).read_text().splitlines() if line.strip()]
     text = "\n".join(line for line in lines if not re.match(r"op |\s*#", line))
     text = re.sub(r" # .*| @[\w.]+|\[overload=\S*\]", "", text)
-    text = re.sub(r"(?m)^( +) = ", r"\1= ", text)
+    text = re.sub(r"(?m)^( +) = ", r"\1", text)
     aggregate = r"(?m)^( +)%(\S+) : (.*) = prim::Constant\[value=([(\[].*)\]\(\)"
     text = re.sub(aggregate, spell_out, text)
     function = torch._C._create_function_from_graph("main", torch._C.parse_ir(text))

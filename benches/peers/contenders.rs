@@ -14,7 +14,7 @@ use crate::{Job, sources, support};
 /// A run that takes longer, set-up included, is given up.
 const PATIENCE: &str = "45";
 
-fn command(program: impl AsRef<std::ffi::OsStr>, huge_pages: bool) -> Command {
+pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>, huge_pages: bool) -> Command {
     let mut command = Command::new("timeout");
     command
         .arg(PATIENCE)
@@ -24,9 +24,14 @@ fn command(program: impl AsRef<std::ffi::OsStr>, huge_pages: bool) -> Command {
 }
 
 /// All that the command printed, if it is installed and succeeded in time.
-fn output(command: &mut Command) -> Option<String> {
+pub(crate) fn output(command: &mut Command) -> Option<String> {
     let done = command.output().ok().filter(|done| done.status.success())?;
     String::from_utf8([done.stdout, done.stderr].concat()).ok()
+}
+
+/// The wall time at the head of one of LLVM's reports.
+pub(crate) fn llvm_total(report: &str) -> Option<f64> {
+    report.split_once("seconds (")?.1.split_once(' ')?.0.parse().ok()
 }
 
 /// The best of five, or of one if that took a second.
@@ -50,7 +55,7 @@ impl Job {
             &self.shape,
             &self.size.to_string(),
         ]);
-        child.args(self.cleans_up.then_some("--clean-up"));
+        child.args(self.cleans_up.then_some("--tables=clean-up"));
         // Not every process gets the huge pages that it asks for, so a warm run takes several too.
         best(|| output(&mut child)?.trim().parse().ok())
     }
@@ -77,23 +82,7 @@ impl Job {
     /// Times the `inlayer` command, as `--stats` reports it.
     pub(crate) fn command(&self, program: &Program, folder: &Path) -> Option<f64> {
         let input = write(folder, "input.ir", &program.to_ir())?;
-        let mut inlayer = command(env!("CARGO_BIN_EXE_inlayer"), false);
-        inlayer.args([
-            "opt",
-            &input,
-            "--entry",
-            &program.entry(),
-            "-p",
-            self.passes(),
-            "-o",
-            "/dev/null",
-            "--stats",
-            "-",
-        ]);
-        best(|| {
-            let stats: serde_json::Value = serde_json::from_str(&output(&mut inlayer)?).ok()?;
-            stats["passes"].as_array()?.iter().map(|pass| pass["seconds"].as_f64()).sum()
-        })
+        best(|| pass_seconds(&inlayer(&input, &program.entry(), self.passes(), "/dev/null")?))
     }
 
     pub(crate) fn llvm(&self, program: &Program, folder: &Path) -> Option<f64> {
@@ -112,10 +101,7 @@ impl Job {
                 "-disable-output",
             ]))?;
             // One report is of the passes, and one of the analyses that they asked for.
-            let total = |section: &str| {
-                section.split_once("seconds (")?.1.split_once(' ')?.0.parse::<f64>().ok()
-            };
-            report.split("execution timing report").skip(1).map(total).sum()
+            report.split("execution timing report").skip(1).map(llvm_total).sum()
         })
     }
 
@@ -142,20 +128,39 @@ impl Job {
 
     pub(crate) fn torchscript(&self, program: &Program, folder: &Path) -> Option<f64> {
         let input = write(folder, "input.py", &sources::torchscript(program))?;
-        let mut python =
-            command(std::env::var_os("TORCH_PYTHON").unwrap_or("python3".into()), false);
-        python.args([
-            concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/torchscript.py"),
-            &input,
-            &program.entry(),
-            "inline",
-        ]);
-        python.args(if self.cleans_up { &["constant_propagation", "cse", "dce"][..] } else { &[] });
-        output(&mut python)?.lines().next()?.parse().ok()
+        let clean_up =
+            if self.cleans_up { &["constant_propagation", "cse", "dce"][..] } else { &[] };
+        torchscript(&[&[&*input, &program.entry(), "inline"], clean_up].concat())
     }
 }
 
-fn write(folder: &Path, name: &str, text: &str) -> Option<String> {
+/// What `inlayer opt` gives as `--stats`.
+pub(crate) fn inlayer(
+    input: &str,
+    entry: &str,
+    passes: &str,
+    printed: &str,
+) -> Option<serde_json::Value> {
+    let arguments = ["opt", input, "--entry", entry, "-p", passes, "-o", printed, "--stats", "-"];
+    serde_json::from_str(&output(command(env!("CARGO_BIN_EXE_inlayer"), false).args(arguments))?)
+        .ok()
+}
+
+pub(crate) fn pass_seconds(stats: &serde_json::Value) -> Option<f64> {
+    stats["passes"].as_array()?.iter().map(|pass| pass["seconds"].as_f64()).sum()
+}
+
+/// Runs a script of this project with the Python that has PyTorch.
+pub(crate) fn python(script: &str, arguments: &[&str]) -> Option<String> {
+    let mut python = command(std::env::var_os("TORCH_PYTHON")?, false);
+    output(python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script)).args(arguments))
+}
+
+pub(crate) fn torchscript(arguments: &[&str]) -> Option<f64> {
+    python("benches/peers/torchscript.py", arguments)?.lines().next()?.parse().ok()
+}
+
+pub(crate) fn write(folder: &Path, name: &str, text: &str) -> Option<String> {
     let path = folder.join(name);
     std::fs::write(&path, text).ok()?;
     path.into_os_string().into_string().ok()

@@ -2,21 +2,26 @@
 //! It prints Markdown tables of nanoseconds for each op. `docs/performance.md` gives the method.
 
 mod contenders;
+mod models;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod text;
 
 use clap::Parser;
 use support::shapes::{Program, SHAPES};
 
 #[derive(Parser)]
 struct Options {
-    /// Also fold constants, and remove common and dead code
-    #[arg(long)]
-    clean_up: bool,
+    /// The tables to make
+    #[arg(long, value_delimiter = ',', default_value = "inline,clean-up,text,models")]
+    tables: Vec<Table>,
     /// Compare with Cranelift alone
     #[arg(long)]
     quick: bool,
+    /// The sizes for Cranelift
+    #[arg(long, value_delimiter = ',', default_value = "1000,100000,1000000")]
+    sizes: Vec<usize>,
     /// The shapes to run [default: all]
     shapes: Vec<String>,
     /// LIBRARY warm|fresh SHAPE SIZE: time one job, and print the seconds
@@ -27,6 +32,18 @@ struct Options {
     bench: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Table {
+    /// `inline-all`
+    Inline,
+    /// `inline-all,fold,cse,dce`
+    CleanUp,
+    /// Parsing and printing
+    Text,
+    /// `inline-all,simplify` on torchvision's models
+    Models,
+}
+
 struct Job {
     shape: String,
     size: usize,
@@ -34,32 +51,50 @@ struct Job {
 }
 
 fn main() {
-    let Options { clean_up: cleans_up, quick, mut shapes, child, .. } = Options::parse();
+    let Options { tables, sizes, quick, mut shapes, child, .. } = Options::parse();
     if let [name, warmth, shape, size] = &child[..] {
-        let job = Job { shape: shape.clone(), size: size.parse().unwrap(), cleans_up };
+        let job = Job {
+            shape: shape.clone(),
+            size: size.parse().unwrap(),
+            cleans_up: tables == [Table::CleanUp],
+        };
         return println!("{}", job.run_as_child(name, warmth == "warm"));
     }
     if shapes.is_empty() {
         shapes = SHAPES.map(String::from).into();
     }
+    for table in tables {
+        println!("\n## {table:?}\n");
+        let outcome = match table {
+            Table::Inline | Table::CleanUp => {
+                inlining(&shapes, &sizes, table == Table::CleanUp, quick);
+                continue;
+            }
+            Table::Text | Table::Models if quick => continue,
+            Table::Text => text::table(&shapes),
+            Table::Models => models::table(),
+        };
+        outcome.unwrap_or_else(|| {
+            println!("\nThis needs TORCH_PYTHON to name a Python with PyTorch and torchvision.")
+        });
+    }
+}
+
+fn inlining(shapes: &[String], sizes: &[usize], cleans_up: bool, quick: bool) {
     println!(
         "| Shape | Ops | Process | inlayer | Cranelift | Ratio | Ratio on small pages |\n|---|--:|---|--:|--:|--:|--:|"
     );
-    for shape in &shapes {
-        for (size, is_warm) in [
-            (1_000, true),
-            (100_000, true),
-            (100_000, false),
-            (1_000_000, true),
-            (1_000_000, false),
-        ] {
+    for shape in shapes {
+        let runs = sizes.iter().flat_map(|&size| [(size, true), (size, false)]);
+        for (size, is_warm) in runs.filter(|&(size, is_warm)| is_warm || size > 10_000) {
             against_cranelift(&Job { shape: shape.clone(), size, cleans_up }, is_warm);
         }
     }
     if !quick {
         println!("\n| Shape | inlayer | LLVM | MLIR | TorchScript |\n|---|--:|--:|--:|--:|");
         shapes
-            .into_iter()
+            .iter()
+            .cloned()
             .for_each(|shape| against_others(&Job { shape, size: 100_000, cleans_up }));
     }
 }

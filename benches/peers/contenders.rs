@@ -167,7 +167,12 @@ pub(crate) fn write(folder: &Path, name: &str, text: &str) -> Option<String> {
 }
 
 /// The time of one run, or the best of those that fit into a fifth of a second.
-fn time<T>(is_warm: bool, mut input: T, copy: impl Fn(&T) -> T, run: impl Fn(&mut T)) -> f64 {
+pub(crate) fn time<T>(
+    is_warm: bool,
+    mut input: T,
+    copy: impl Fn(&T) -> T,
+    run: impl Fn(&mut T),
+) -> f64 {
     let timed = |input: &mut T| {
         let start = Instant::now();
         run(input);

@@ -1,6 +1,9 @@
 //! `inline-all,simplify` on real models, beside PyTorch's own passes.
 
-use crate::contenders::{best, inlayer, pass_seconds, python, torchscript, write};
+use inlayer::passes::Catalog;
+use inlayer::prelude::*;
+
+use crate::contenders::{python, time, torchscript, write};
 use crate::ratio;
 
 const MODELS: [&str; 8] = [
@@ -25,21 +28,17 @@ pub(crate) fn table() -> Option<()> {
             &[&format!("torchvision.models:{model}"), "-o", &write(folder.path(), "model.ir", "")?],
         )
         .and_then(|_| std::fs::read_to_string(folder.path().join("model.ir")).ok())?;
-        let (file, entry) = (
-            write(folder.path(), "model.ir", &text)?,
-            text.split_once("graph @")?.1.split_once('(')?.0,
-        );
-        let run = || inlayer(&file, entry, "inline-all,simplify", "/dev/null");
-        let (ours, theirs) = (
-            best(|| pass_seconds(&run()?)),
-            torchscript(&[&["torchvision", model], &PYTORCH_PASSES[..]].concat()),
-        );
+        let mut module = Parser::new(inlayer::torch::registry()).parse(&text).ok()?;
+        module.set_entries(&[text.split_once("graph @")?.1.split_once('(')?.0]).ok()?;
+        let pipeline = Catalog::default().pipeline("inline-all,simplify").ok()?;
+        let nodes = pipeline.run(&mut module.clone()).ok()?[0].nodes_after;
+        let ours = time(true, module, Clone::clone, |module| drop(pipeline.run(module).unwrap()));
+        let theirs = torchscript(&[&["torchvision", model], &PYTORCH_PASSES[..]].concat())?;
         println!(
-            "| {model} | {} | {:.2} | {:.1} | {} |",
-            run()?["passes"][0]["nodes_after"],
-            ours? * 1e3,
-            theirs? * 1e3,
-            ratio(theirs, ours)
+            "| {model} | {nodes} | {:.2} | {:.1} | {} |",
+            ours * 1e3,
+            theirs * 1e3,
+            ratio(Some(theirs), Some(ours))
         );
     }
     Some(())

@@ -14,7 +14,7 @@ use crate::location::{Chain, Link, Location};
 use crate::memory::Memory;
 use crate::module::{Module, NameError};
 use crate::op_id::Op;
-use crate::ops::Registry;
+use crate::ops::{Registry, Traits};
 use crate::symbol::Symbol;
 use crate::syntax::literal;
 use crate::types::{Type, TypeKind};
@@ -59,7 +59,7 @@ impl Module {
         let reached = self.reached_from(vec![self.graph(entry)?.name()]);
         let graphs = || reached.iter().filter_map(|&name| self.graphs.get(name));
         let (text, symbols, types, attrs, chains, lines) = Default::default();
-        let words = Vec::with_capacity(graphs().map(|graph| 32 + 12 * graph.node_count()).sum());
+        let words = Vec::with_capacity(graphs().map(|graph| 64 + 6 * graph.node_count()).sum());
         let mut writer =
             Writer { context: &self.context, words, text, symbols, types, attrs, chains, lines };
         let limits = self.context.limits;
@@ -136,7 +136,7 @@ impl Writer<'_> {
                 }
                 Step::Node(node) => {
                     self.node(node);
-                    self.words.extend(node.operands().map(|operand| numbers[operand.id()]));
+                    node.operands().for_each(|operand| self.words.push(numbers[operand.id()]));
                     node.results().for_each(|result| define(self, &mut numbers, result));
                 }
                 Step::Leave(block) => {
@@ -154,24 +154,26 @@ impl Writer<'_> {
 
     #[inline]
     fn node(&mut self, node: NodeRef<'_>) {
-        let attrs = match self.context.buffer(node) {
-            Some(buffer) => {
-                self.words.extend([node.op().index() as u32, (buffer.id() >> 32) as u32]);
-                buffer.id() as u32
-            }
-            None if node.attrs() == Attrs::NONE => 0,
-            None => self.attrs.of(node.attrs()),
-        };
-        self.words.extend([
-            node.op().index() as u32,
-            attrs,
-            node.operands().len() as u32,
-            node.results().len() as u32,
-        ]);
-        if self.may_stop(node) {
+        let counts = [node.operands().len(), node.results().len()];
+        let (has_attrs, may_stop, is_wide) =
+            (node.attrs() != Attrs::NONE, self.may_stop(node), counts[0] | counts[1] >= 32);
+        let flags = usize::from(has_attrs) << 2 | usize::from(may_stop) << 1 | usize::from(is_wide);
+        self.words.push(
+            (node.op().index() << 13 | (counts[0] % 32) << 8 | (counts[1] % 32) << 3 | flags)
+                as u32,
+        );
+        if is_wide {
+            self.words.extend(counts.map(|count| count as u32));
+        }
+        if has_attrs {
+            let number = self.context.buffer(node).map_or_else(
+                || u64::from(self.attrs.of(node.attrs())) << 1,
+                |buffer| buffer.id() << 1 | 1,
+            );
+            self.words.extend([number as u32, (number >> 32) as u32]);
+        }
+        if may_stop {
             self.location(node.location());
-        } else {
-            self.words.push(0);
         }
     }
 
@@ -182,8 +184,8 @@ impl Writer<'_> {
         match (node.op(), def.evaluation()) {
             (Op::FUNCTION | Op::BUFFER, _) => false,
             (Op::CONSTANT, _) => !node.results().all(|result| result.ty().is_scalar()),
-            (_, Some(Evaluation::Formula(formula))) => {
-                formula.eval(&|_| None).is_err()
+            (_, Some(Evaluation::Formula(_))) => {
+                def.effects().has(Traits::RAISES)
                     || !node.results().all(|result| result.ty().is_scalar())
             }
             _ => true,

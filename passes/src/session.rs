@@ -10,7 +10,7 @@ use crate::analysis::{CallGraph, Facts, Summaries};
 use crate::{Pass, PassError, Remark};
 
 /// Below this many nodes, waking other threads costs more than it saves.
-const WORTH_THREADS: usize = 2000;
+pub(crate) const WORTH_THREADS: usize = 2000;
 
 /// The analyses of a module, each computed when first asked for and kept until a pass changes it.
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl Session {
             let mut own = Session::default();
             let changed = work(graph, input, &mut own)?;
             // Compacting costs about as much as one walk, and makes every later one faster.
-            if graph.erased_count() > graph.node_count() {
+            if graph.erased_count() > 3 * graph.node_count() {
                 graph.compact()?;
             }
             Ok((changed, own.counts))

@@ -7,7 +7,7 @@ use super::Graph;
 use super::storage::{BlockIdx, NodeIdx, Owner, ValueIdx};
 
 /// A number that one arena has to itself. It comes round again only after 2^32 others.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) struct Epoch(NonZeroU32);
 
 impl Epoch {
@@ -31,8 +31,8 @@ pub struct Block {
     pub(super) epoch: Epoch,
 }
 
-/// A node's result or a block's parameter.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+/// A node's result or a block's parameter. The order of values is arbitrary.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Value {
     pub(super) idx: ValueIdx,
     pub(super) epoch: Epoch,

@@ -21,7 +21,7 @@ pub(super) struct NodeIdx(pub(super) u32);
 pub(super) struct BlockIdx(pub(super) u32);
 
 /// Even: the result that lies in a node. Odd: an entry of `Graph::extra_values`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) struct ValueIdx(pub(super) u32);
 
 /// Even: one of the two operands that lie in a node. Odd: an entry of `Graph::pooled_uses`.

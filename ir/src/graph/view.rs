@@ -303,6 +303,12 @@ impl<'g> ValueRef<'g> {
         self.graph.value_handle(self.idx)
     }
 
+    /// The graph that it is in.
+    #[inline]
+    pub fn graph(self) -> &'g Graph {
+        self.graph
+    }
+
     /// Its type.
     #[inline]
     pub fn ty(self) -> Type {

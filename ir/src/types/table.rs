@@ -72,7 +72,7 @@ impl Entry {
 }
 
 /// Interns compound types and answers questions about them. Threads can share it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Types {
     /// For a module's table, the registry's, so that making a module copies nothing.
     shared: Option<Arc<Types>>,
@@ -80,9 +80,39 @@ pub struct Types {
     vocabulary: Vocabulary,
 }
 
+/// Every table starts with these of each scalar, so that a call from the host finds them without a lock.
+const SEQUENCES: [TypeKind; 3] = [TypeKind::List, TypeKind::Slice, TypeKind::SliceMut];
+
+impl Default for Types {
+    fn default() -> Self {
+        let types =
+            Self { shared: None, entries: Interner::default(), vocabulary: Vocabulary::default() };
+        for (kind, scalar) in SEQUENCES
+            .into_iter()
+            .flat_map(|kind| (Type::BOOL.0..=Type::F32.0).map(move |scalar| (kind, Type(scalar))))
+        {
+            types.intern(Parts::new(kind, "", &[scalar]));
+        }
+        types
+    }
+}
+
 impl Types {
     pub(crate) fn on_top_of(shared: Arc<Types>) -> Self {
-        Self { shared: Some(shared), ..Self::default() }
+        Self {
+            shared: Some(shared),
+            entries: Interner::default(),
+            vocabulary: Vocabulary::default(),
+        }
+    }
+
+    #[inline]
+    fn sequence(&self, row: usize, element: Type) -> Type {
+        if element.is_scalar() {
+            Type::compound(SEQUENCES[row], false, 5 * row as u32 + element.0 - Type::BOOL.0)
+        } else {
+            self.intern(Parts::new(SEQUENCES[row], "", &[element]))
+        }
     }
 
     pub(crate) fn vocabulary(&self) -> &Vocabulary {
@@ -95,17 +125,17 @@ impl Types {
 
     /// `element[]`.
     pub fn list(&self, element: Type) -> Type {
-        self.intern(Parts::new(TypeKind::List, "", &[element]))
+        self.sequence(0, element)
     }
 
     /// `Slice(element)`.
     pub fn slice(&self, element: Type) -> Type {
-        self.intern(Parts::new(TypeKind::Slice, "", &[element]))
+        self.sequence(1, element)
     }
 
     /// `SliceMut(element)`.
     pub fn slice_mut(&self, element: Type) -> Type {
-        self.intern(Parts::new(TypeKind::SliceMut, "", &[element]))
+        self.sequence(2, element)
     }
 
     /// `inner?`.

@@ -4,15 +4,14 @@
 //! method), so the cost is near linear. Within a class, [types](super::regions) tell objects apart.
 
 use inlayer_ir::{
-    Attr, BlockRef, Effects, Graph, NodeMap, NodeRef, Op, Operands, Step, Traits, TypeKind,
-    ValueMap, ValueRef,
+    Attr, BlockRef, Effects, Graph, NodeMap, NodeRef, Op, Operands, Step, Traits, ValueMap,
+    ValueRef,
 };
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::Facts;
-use super::regions::{ALL, REGION_COUNT, Reach, Reaches, Regions};
+use super::regions::{ALL, Reach, Reaches, Regions};
 
 /// All that the caller, or any unknown code, can reach. It is also the class of a value that was
 /// made after the analysis.
@@ -43,14 +42,11 @@ struct Analysis<'a> {
     writes: Vec<(u32, Regions, u32)>,
 }
 
-fn selected<'g>(
-    node: NodeRef<'g>,
-    operands: Operands,
-) -> impl Iterator<Item = ValueRef<'g>> + Clone {
-    node.operands()
-        .enumerate()
-        .filter(move |(index, _)| operands.contains(*index))
-        .map(|(_, operand)| operand)
+fn selected<'g>(node: NodeRef<'g>, operands: Operands) -> impl Iterator<Item = ValueRef<'g>> {
+    let count = if operands.is_empty() { 0 } else { node.operands().len() };
+    (0..count)
+        .filter(move |&index| operands.contains(index))
+        .filter_map(move |index| node.operand(index))
 }
 
 /// What an access to a value with this reach may touch.
@@ -59,7 +55,9 @@ fn touched(reach: Reach, effects: Effects) -> Regions {
 }
 
 fn regions(set: Regions) -> impl Iterator<Item = usize> {
-    (0..REGION_COUNT).filter(move |region| set >> region & 1 == 1)
+    std::iter::successors(Some(set), |set| Some(set & set.wrapping_sub(1)))
+        .take_while(|&set| set != 0)
+        .map(|set| set.trailing_zeros() as usize)
 }
 
 impl Aliases {
@@ -105,13 +103,9 @@ impl Aliases {
 
     fn locate(&self, value: ValueRef<'_>) -> (u32, Option<Reach>) {
         let (set, reach) = self.values[value.id()];
-        // The only values that passes make without analysing again are constants.
-        let is_immutable = || {
-            value.ty().is_scalar()
-                || value.node().is_some_and(|node| {
-                    node.op() == Op::CONSTANT && value.ty().kind() != TypeKind::List
-                })
-        };
+        // The only values that passes make without analysing again are constants that nothing writes.
+        let is_immutable =
+            || value.ty().is_scalar() || value.node().is_some_and(|node| node.op() == Op::CONSTANT);
         (self.classes[set as usize], reach.or_else(|| is_immutable().then(Reach::default)))
     }
 
@@ -181,6 +175,7 @@ impl Aliases {
 }
 
 impl Analysis<'_> {
+    #[inline]
     fn define(&mut self, value: ValueRef<'_>) {
         let reach = self.reaches.of(self.facts.types(), value.ty());
         self.values[value.id()] =
@@ -214,6 +209,13 @@ impl Analysis<'_> {
             return;
         }
         let effects = self.facts.effects(node);
+        let is_mutable = |value| self.of(value).1.all() != 0;
+        if effects.writes.is_empty()
+            && !effects.has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED | Traits::TESTS_IDENTITY)
+            && !node.results().any(is_mutable)
+        {
+            return;
+        }
         let is_text = || {
             node.op() == Op::CONSTANT
                 && self
@@ -229,16 +231,15 @@ impl Analysis<'_> {
             || (!effects.has(Traits::FRESH) && effects.aliases.is_empty());
         let is_new = effects.traits.contains(Traits::FRESH | Traits::SHALLOW);
         // All results of a node may be one object. Joining them first keeps a wide node linear.
-        let results = node
-            .results()
-            .map(|result| self.of(result))
-            .filter(|(_, reach)| reach.all() != 0)
-            .collect::<SmallVec<[_; 2]>>();
-        if let Some(&(first, _)) = results.first() {
-            let shared = results
-                .iter()
-                .fold(0, |all, (_, reach)| all | if is_new { reach.inside } else { reach.all() });
-            results.iter().for_each(|&(set, _)| _ = self.sets.union(first, set));
+        let (mut first, mut shared) = (None, 0);
+        for result in node.results() {
+            let (set, reach) = self.of(result);
+            if reach.all() != 0 {
+                shared |= if is_new { reach.inside } else { reach.all() };
+                first.replace(set).into_iter().for_each(|other| _ = self.sets.union(other, set));
+            }
+        }
+        if let Some(first) = first {
             selected(node, effects.aliases).for_each(|operand| self.join(first, shared, operand));
             if is_shared || (effects.has(Traits::READS_STATE) && !effects.has(Traits::FRESH)) {
                 self.sets.union(first, OUTSIDE);
@@ -249,10 +250,8 @@ impl Analysis<'_> {
             .has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED)
             .then_some((OUTSIDE, ALL))
             .filter(|_| !effects.stores.is_empty());
-        for (set, reach) in selected(node, effects.writes)
-            .map(|operand| self.of(operand))
-            .collect::<SmallVec<[_; 2]>>()
-        {
+        for operand in selected(node, effects.writes) {
+            let (set, reach) = self.of(operand);
             self.writes.push((set, touched(reach, effects), place));
             if reach.inside != 0 && !effects.stores.is_empty() {
                 let (first, inside) = holder.unwrap_or((set, 0));

@@ -106,11 +106,12 @@ impl<'a> Facts<'a> {
     #[inline]
     pub fn effects(self, node: NodeRef<'_>) -> Effects {
         let effects = self.context.op(node.op()).effects();
-        if effects.traits.is_empty() && !node.has_blocks() {
-            effects
-        } else {
-            self.sharpen(node, effects)
-        }
+        let depends = match self.evaluation(node) {
+            Some(Evaluation::Native(_)) => false,
+            Some(_) => effects.has(Traits::RAISES | Traits::GUARDED | Traits::TESTS_IDENTITY),
+            None => node.op() == Op::LOOP || node.op().refers_to_graph(),
+        };
+        if depends { self.sharpen(node, effects) } else { effects }
     }
 
     fn sharpen(self, node: NodeRef<'_>, mut effects: Effects) -> Effects {

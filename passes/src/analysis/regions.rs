@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 /// A set of kinds of mutable objects. Objects of different kinds are never the same.
 pub(super) type Regions = u16;
 
-pub(super) const REGION_COUNT: usize = 10;
+const REGION_COUNT: usize = 10;
 pub(super) const ALL: Regions = (1 << REGION_COUNT) - 1;
 
 // The five kinds of lists of scalars come first.
@@ -39,7 +39,7 @@ pub(super) struct Reaches(FxHashMap<Type, Reach>);
 impl Reaches {
     #[inline]
     pub(super) fn of(&mut self, types: &Types, ty: Type) -> Reach {
-        if ty.is_scalar() {
+        if ty.is_scalar() || ty == Type::NONE || ty == Type::STR {
             return Reach::default();
         }
         self.0.get(&ty).copied().unwrap_or_else(|| {

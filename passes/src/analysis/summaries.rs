@@ -4,9 +4,11 @@ use inlayer_ir::ops::TypeList;
 use inlayer_ir::{
     Callee, Effects, Graph, Module, NodeRef, Operands, Symbol, Traits, Types, ValueRef,
 };
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{CallGraph, Facts};
+use crate::session::WORTH_THREADS;
 
 /// The effects of every function that is called directly. They stay true while passes change the
 /// functions, since no pass adds to what a function does.
@@ -41,7 +43,26 @@ impl Summaries {
         (0..module.graphs.len())
             .flat_map(|graph| calls.calls(graph))
             .for_each(|call| is_called[call.callee as usize] = true);
-        let mut summaries = Self::default();
+        // What the nodes other than calls do depends on no other graph.
+        let (mut summaries, none) = (Self::default(), Self::default());
+        let own_effects = |(index, &is_called): (usize, &bool)| {
+            let nodes = module
+                .graphs
+                .at(index)
+                .filter(|_| is_called)
+                .into_iter()
+                .flat_map(|graph| graph.body().all_nodes());
+            add(
+                Effects::SHARES,
+                nodes.filter(|node| !node.op().refers_to_graph()),
+                Facts::new(&module.context, &none),
+            )
+        };
+        let own: Vec<Effects> = if is_called.len() > 2 && module.node_count() > WORTH_THREADS {
+            is_called.par_iter().enumerate().map(own_effects).collect()
+        } else {
+            is_called.iter().enumerate().map(own_effects).collect()
+        };
         for component in calls.components() {
             let graphs = || {
                 component
@@ -51,11 +72,13 @@ impl Summaries {
             };
             // Members of a cycle do what any of them does, and may do it for ever.
             let is_cycle = component.clone().any(|index| calls.is_recursive(index));
-            let start =
-                Effects::SHARES.with(if is_cycle { Traits::DIVERGES } else { Traits::empty() });
+            let start = component.clone().map(|index| own[index]).fold(
+                Effects::SHARES.with(if is_cycle { Traits::DIVERGES } else { Traits::empty() }),
+                combine,
+            );
             summaries.0.extend(graphs().map(|graph| (graph.name(), (Signature::of(graph), start))));
             let effects = graphs().fold(start, |effects, graph| {
-                add(effects, graph, Facts::new(&module.context, &summaries))
+                add(effects, graph.references(), Facts::new(&module.context, &summaries))
             });
             summaries
                 .0
@@ -75,13 +98,19 @@ impl Summaries {
     }
 }
 
+fn add<'g>(
+    effects: Effects,
+    nodes: impl Iterator<Item = NodeRef<'g>>,
+    facts: Facts<'_>,
+) -> Effects {
+    nodes.map(|node| facts.effects(node)).filter(|&one| one != Effects::PURE).fold(effects, combine)
+}
+
 /// Whatever a node does to its operands, the function may do to any of its own.
-fn add(effects: Effects, graph: &Graph, facts: Facts<'_>) -> Effects {
+fn combine(all: Effects, one: Effects) -> Effects {
     let any = |operands: Operands| if operands.is_empty() { Operands::NONE } else { Operands::ALL };
-    graph.body().all_nodes().map(|node| facts.effects(node)).fold(effects, |all, one| {
-        all.with(one.traits - Traits::NEVER_RETURNS - Traits::SHALLOW)
-            .reading(any(one.reads))
-            .writing(any(one.writes))
-            .storing(any(one.stores))
-    })
+    all.with(one.traits - Traits::NEVER_RETURNS - Traits::SHALLOW)
+        .reading(any(one.reads))
+        .writing(any(one.writes))
+        .storing(any(one.stores))
 }

@@ -86,6 +86,12 @@ impl Sweep<'_> {
         if self.assumptions.len() < 2 {
             return Ok(());
         }
+        let is_known = |value: ValueRef<'_>| self.known[value.id()].is_some();
+        if let User::Node(node) = user
+            && !self.graph.node(node)?.operands().any(is_known)
+        {
+            return Ok(());
+        }
         let known = |(index, value): (usize, ValueRef<'_>)| Some((index, self.known[value.id()]?));
         let (operands, near): (SmallVec<[_; 2]>, _) = match user {
             User::Node(node) => (
@@ -122,13 +128,8 @@ impl Sweep<'_> {
                 let (first, arm) = (arm.first().map(NodeRef::id), arm.id());
                 (splice(self.graph, arm)?, first)
             }
-            Op::LOOP
-                if facts.flag(view.operand(1)) == Some(false)
-                    || facts.int(view.operand(0)).is_some_and(|limit| limit <= 0) =>
-            {
-                (Some(ids(view.operands().skip(2))), None)
-            }
-            Op::LOOP => return self.fold_carried(node).map(|()| None),
+            Op::LOOP if self.never_runs(view) => (Some(ids(view.operands().skip(2))), None),
+            Op::LOOP => return self.fold_carried(node).map(|_| None),
             _ => return Ok(None),
         };
         if let Some(values) = values
@@ -137,18 +138,25 @@ impl Sweep<'_> {
             return Err(EditError::Arity);
         }
         self.counts.folded += 1;
-        self.progress.restructured();
+        self.progress.changed = true;
         Ok(first)
+    }
+
+    fn never_runs(&self, looping: NodeRef<'_>) -> bool {
+        self.facts.flag(looping.operand(1)) == Some(false)
+            || self.facts.int(looping.operand(0)).is_some_and(|limit| limit <= 0)
     }
 
     /// Replaces the results of a branch or loop that are the same on every path.
     pub(super) fn fold_results(&mut self, node: Node) -> Edited<bool> {
         let view = self.graph.node(node)?;
         if view.op() == Op::LOOP {
-            return self.fold_carried(node).map(|()| false);
+            self.progress.is_unfinished |=
+                self.fold_carried(node)? || self.never_runs(self.graph.node(node)?);
+            return Ok(false);
         }
         // Behind the sweep, a branch is left for the next round, since the walk may stand in it.
-        self.progress.invalidates |= self.facts.flag(view.operand(0)).is_some();
+        self.progress.is_unfinished |= self.facts.flag(view.operand(0)).is_some();
         let same = |(index, result): (usize, ValueRef<'_>)| {
             Some((result.id(), common_value(self.facts, view, index).filter(|_| result.is_used())?))
         };
@@ -156,10 +164,10 @@ impl Sweep<'_> {
         replacements.into_iter().try_for_each(|(old, new)| self.replace(old, new)).map(|()| false)
     }
 
-    /// Replaces each carried value that no iteration changes by its first value.
-    fn fold_carried(&mut self, node: Node) -> Edited {
+    /// Replaces each carried value that no iteration changes by its first value, and tells whether there was any.
+    fn fold_carried(&mut self, node: Node) -> Edited<bool> {
         let looping = self.graph.node(node)?;
-        let Some(body) = looping.blocks().next() else { return Ok(()) };
+        let Some(body) = looping.blocks().next() else { return Ok(false) };
         let constants = constants_kept(self.facts, looping, body);
         let mut replacements = Vec::new();
         for (index, ((initial, param), result)) in
@@ -177,8 +185,10 @@ impl Sweep<'_> {
                 );
             }
         }
-        self.progress.invalidates |= !replacements.is_empty();
-        replacements.into_iter().try_for_each(|(old, new)| self.replace(old, new))
+        replacements
+            .iter()
+            .try_for_each(|&(old, new)| self.replace(old, new))
+            .map(|()| !replacements.is_empty())
     }
 }
 

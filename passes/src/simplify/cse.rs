@@ -5,18 +5,47 @@
 
 use std::hash::{Hash, Hasher};
 
-use inlayer_ir::{Effects, Node, NodeRef, Op, Traits, Value, ValueRef};
+use inlayer_ir::{Graph, Node, NodeRef, Op, Traits, Value, ValueMap, ValueRef};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use super::sweep::{Edited, Sweep};
+use crate::analysis::Facts;
 
-/// Nodes by the hash of what they compute.
-pub(super) struct Available(FxHashMap<u32, Node>);
+/// The nodes that later ones may repeat.
+pub(super) struct Available {
+    /// A node goes by one of its operands if it is the first to, which most are, and else by a hash.
+    by_operand: ValueMap<Option<Node>>,
+    by_hash: FxHashMap<u32, Option<Node>>,
+}
 
 impl Available {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self(FxHashMap::with_capacity_and_hasher(capacity, Default::default()))
+    pub(super) fn new(graph: &Graph) -> Self {
+        Self { by_operand: ValueMap::new(graph), by_hash: FxHashMap::default() }
+    }
+
+    /// Where the latest node that is like `node` is kept.
+    #[inline]
+    fn entry(&mut self, node: NodeRef<'_>, facts: Facts<'_>) -> &mut Option<Node> {
+        let is_like =
+            |other: Node| node.graph().node(other).is_ok_and(|other| is_equal(node, other, facts));
+        if let Some(operand) = node.operands().map(ValueRef::id).max()
+            && self.by_operand[operand].is_none_or(is_like)
+        {
+            return &mut self.by_operand[operand];
+        }
+        let is_commutative = is_commutative(node, facts);
+        let mix = |hash: u64, operand: ValueRef<'_>| {
+            if is_commutative {
+                hash.wrapping_add(hash_of(operand.id()))
+            } else {
+                hash_of((hash, operand.id()))
+            }
+        };
+        let hash = node
+            .operands()
+            .fold(hash_of((node.op(), node.attrs(), node.result(0).map(ValueRef::ty))), mix);
+        self.by_hash.entry((hash ^ hash >> 32) as u32).or_default()
     }
 }
 
@@ -36,47 +65,38 @@ impl Sweep<'_> {
     #[inline]
     pub(super) fn merge(&mut self, node: Node) -> Edited {
         let view = self.graph.node(node)?;
-        let effects = self.facts.effects(view);
-        if view.has_blocks() || effects.has(UNREPEATABLE) {
+        if view.has_blocks() {
             return Ok(());
         }
-        let is_commutative =
-            self.facts.prim(view).is_some_and(|prim| prim.operator.is_commutative());
-        let mix = |hash: u64, operand: ValueRef<'_>| {
-            if is_commutative {
-                hash.wrapping_add(hash_of(operand.id()))
-            } else {
-                hash_of((hash, operand.id()))
-            }
-        };
-        let hash = view
-            .operands()
-            .fold(hash_of((view.op(), view.attrs(), view.result(0).map(ValueRef::ty))), mix);
-        let known = self.available.0.entry((hash ^ hash >> 32) as u32).or_insert(node);
-        let Some(other) =
-            self.graph.node(std::mem::replace(known, node)).ok().filter(|&other| other != view)
-        else {
-            return Ok(());
-        };
+        let known = self.available.entry(view, self.facts).replace(node);
+        match known.and_then(|other| self.graph.node(other).ok()).filter(|&other| other != view) {
+            Some(other) => self.merge_pair(other.id(), node),
+            None => Ok(()),
+        }
+    }
 
+    fn merge_pair(&mut self, other: Node, node: Node) -> Edited {
+        let (other, view) = (self.graph.node(other)?, self.graph.node(node)?);
         let (first, second) = if other.dominates(view) { (other, view) } else { (view, other) };
-        if is_equal(first, second, is_commutative)
+        if is_equal(first, second, self.facts)
             && (first == other || first.dominates(second))
-            && self.is_repeat(first, second, effects)
+            && self.is_repeat(first, second)
         {
-            let (values, first, second): (SmallVec<[Value; 2]>, _, _) =
-                (first.results().map(ValueRef::id).collect(), first.id(), second.id());
-            self.available.0.insert((hash ^ hash >> 32) as u32, first);
-            self.counts.merged += u64::from(self.replace_node(second, &values)?);
+            *self.available.entry(second, self.facts) = Some(first.id());
+            let values: SmallVec<[Value; 2]> = first.results().map(ValueRef::id).collect();
+            self.counts.merged += u64::from(self.replace_node(second.id(), &values)?);
         }
         Ok(())
     }
 
     /// Whether `second` does nothing that `first` has not done, and gives nothing that can be told
     /// from what that gave.
-    fn is_repeat(&self, first: NodeRef<'_>, second: NodeRef<'_>, effects: Effects) -> bool {
-        let is_plain = |value: ValueRef<'_>| value.ty().is_scalar();
-        if first.op() == Op::CONSTANT {
+    fn is_repeat(&self, first: NodeRef<'_>, second: NodeRef<'_>) -> bool {
+        let (effects, is_plain) =
+            (self.facts.effects(first), |value: ValueRef<'_>| value.ty().is_scalar());
+        if effects.has(UNREPEATABLE) {
+            return false;
+        } else if first.op() == Op::CONSTANT {
             let attr = first.result(0).and_then(|value| self.facts.context.constant(value));
             if attr.is_none_or(super::constants::is_poolable) {
                 return true;
@@ -89,13 +109,15 @@ impl Sweep<'_> {
         let writes = first.operands().enumerate().any(|(index, operand)| {
             effects.writes.contains(index)
                 && !is_plain(operand)
-                && self.aliases().is_mutable(operand)
+                && self.oracle.aliases(self.graph).is_mutable(operand)
         });
-        let makes = effects.has(Traits::FRESH)
-            && !first
-                .results()
-                .chain(second.results())
-                .all(|result| is_plain(result) || self.aliases().is_interchangeable(result));
+        let makes = || {
+            effects.has(Traits::FRESH)
+                && !first
+                    .results()
+                    .chain(second.results())
+                    .all(|result| is_plain(result) || self.oracle.is_interchangeable(result))
+        };
         let reads = effects.has(Traits::READS_STATE)
             || (!effects.reads.is_empty() && !first.operands().all(is_plain));
         // If `second` is in a loop that `first` is not, a write later in that loop also comes between.
@@ -103,13 +125,18 @@ impl Sweep<'_> {
             node.block().owner().filter(|_| node.block() != first.block())
         });
         let last = || around.filter(|node| node.op() == Op::LOOP).last().unwrap_or(second);
-        !(writes || makes || (reads && self.aliases().is_clobbered(second, effects, first, last())))
+        !(writes || makes() || (reads && self.oracle.is_clobbered(first, second, last())))
     }
 }
 
-fn is_equal(a: NodeRef<'_>, b: NodeRef<'_>, is_commutative: bool) -> bool {
+fn is_commutative(node: NodeRef<'_>, facts: Facts<'_>) -> bool {
+    facts.prim(node).is_some_and(|prim| prim.operator.is_commutative())
+}
+
+#[inline]
+fn is_equal(a: NodeRef<'_>, b: NodeRef<'_>, facts: Facts<'_>) -> bool {
     (a.op(), a.attrs()) == (b.op(), b.attrs())
         && a.results().map(ValueRef::ty).eq(b.results().map(ValueRef::ty))
         && (a.operands().eq(b.operands())
-            || (is_commutative && a.operands().rev().eq(b.operands())))
+            || (is_commutative(a, facts) && a.operands().rev().eq(b.operands())))
 }

@@ -8,7 +8,8 @@ use inlayer_ir::{
 use rustc_hash::FxHashMap;
 
 use super::Progress;
-use super::sweep::{Edited, LazyAliases};
+use super::oracle::Oracle;
+use super::sweep::Edited;
 use crate::Session;
 use crate::analysis::Facts;
 
@@ -23,6 +24,8 @@ const OBSERVABLE: Traits = Traits::RAISES
 struct Liveness<'g> {
     nodes: NodeMap<bool>,
     values: ValueMap<bool>,
+    live_count: usize,
+    structures: Vec<NodeRef<'g>>,
     pending_nodes: Vec<NodeRef<'g>>,
     pending_values: Vec<ValueRef<'g>>,
     /// The blocks that exit each scope.
@@ -36,20 +39,22 @@ fn is_structure(node: NodeRef<'_>) -> bool {
 }
 
 impl<'g> Liveness<'g> {
-    fn new(graph: &'g Graph, facts: Facts<'_>) -> Self {
+    fn new(graph: &'g Graph, facts: Facts<'_>, oracle: &Oracle<'_>) -> Self {
         let (pending_nodes, pending_values, exits, writers) = Default::default();
         let mut live = Self {
             nodes: NodeMap::new(graph),
             values: ValueMap::new(graph),
+            live_count: 0,
+            structures: Vec::new(),
             pending_nodes,
             pending_values,
             exits,
             writers,
         };
-        let aliases = LazyAliases::default();
+
         for step in graph.body().walk() {
             match step {
-                Step::Node(node) => live.find_root(node, facts, &aliases),
+                Step::Node(node) => live.find_root(node, facts, oracle),
                 Step::Leave(block) => match (block.exit(), block.owner()) {
                     (Some(scope), _) => live.exits.entry(scope.id()).or_default().push(block),
                     (None, Some(owner)) if is_structure(owner) => {}
@@ -61,7 +66,7 @@ impl<'g> Liveness<'g> {
         loop {
             if let Some(value) = live.pending_values.pop() {
                 let class = (!live.writers.is_empty())
-                    .then(|| aliases.get(graph, facts).private_class(value))
+                    .then(|| oracle.aliases(graph).private_class(value))
                     .flatten();
                 class
                     .and_then(|class| live.writers.remove(&class))
@@ -78,18 +83,21 @@ impl<'g> Liveness<'g> {
     }
 
     #[inline]
-    fn find_root(&mut self, node: NodeRef<'g>, facts: Facts<'_>, aliases: &LazyAliases) {
+    fn find_root(&mut self, node: NodeRef<'g>, facts: Facts<'_>, oracle: &Oracle<'_>) {
+        if is_structure(node) {
+            self.structures.push(node);
+        }
         let effects = facts.effects(node);
         if effects.has(OBSERVABLE) {
             return self.need_node(node);
         } else if effects.writes.is_empty() {
             return;
         }
-        let aliases = aliases.get(node.graph(), facts);
+        let aliases = oracle.aliases(node.graph());
         for (_, operand) in node.operands().enumerate().filter(|&(index, operand)| {
             effects.writes.contains(index) && aliases.is_mutable(operand)
         }) {
-            match aliases.private_class(operand) {
+            match oracle.private_class(operand) {
                 Some(class) => self.writers.entry(class).or_default().push(node),
                 None => self.need_node(node),
             }
@@ -100,16 +108,17 @@ impl<'g> Liveness<'g> {
     fn need_node(&mut self, node: NodeRef<'g>) {
         if !std::mem::replace(&mut self.nodes[node.id()], true) {
             self.pending_nodes.push(node);
+            self.live_count += 1;
         }
     }
 
     #[inline]
     fn need_all(&mut self, values: impl IntoIterator<Item = ValueRef<'g>>) {
-        self.pending_values.extend(
-            values
-                .into_iter()
-                .filter(|value| !std::mem::replace(&mut self.values[value.id()], true)),
-        );
+        for value in values {
+            if !std::mem::replace(&mut self.values[value.id()], true) {
+                self.pending_values.push(value);
+            }
+        }
     }
 
     #[inline]
@@ -167,47 +176,47 @@ struct Trim {
     users: Vec<(User, Vec<Value>)>,
 }
 
-fn plan_trim<'g>(live: &Liveness<'g>, node: NodeRef<'g>) -> Option<Trim> {
+fn plan_trim<'g>(live: &Liveness<'g>, node: NodeRef<'g>) -> Trim {
     let keep: Vec<bool> = node.results().map(|result| live.values[result.id()]).collect();
     let kept = |values: &mut dyn ExactSizeIterator<Item = ValueRef<'g>>| {
         let flags = std::iter::repeat_n(&true, values.len() - keep.len()).chain(&keep);
         values.zip(flags).filter(|(_, keep)| **keep).map(|(value, _)| value.id()).collect()
     };
-    keep.contains(&false).then(|| {
-        let mut users: Vec<_> = live
-            .ways_out(node)
-            .into_iter()
-            .map(|block| (block.id().into(), kept(&mut block.yields())))
-            .collect();
-        users.extend(
-            (node.op() == Op::LOOP).then(|| (node.id().into(), kept(&mut node.operands()))),
-        );
-        Trim { node: node.id(), keep: keep.clone(), users }
-    })
+
+    let mut users: Vec<_> = live
+        .ways_out(node)
+        .into_iter()
+        .map(|block| (block.id().into(), kept(&mut block.yields())))
+        .collect();
+    users.extend((node.op() == Op::LOOP).then(|| (node.id().into(), kept(&mut node.operands()))));
+    Trim { node: node.id(), keep, users }
 }
 
 pub(super) fn prune(
     graph: &mut Graph,
     facts: Facts<'_>,
+    oracle: &Oracle<'_>,
     progress: &mut Progress,
     session: &mut Session,
 ) -> Edited {
-    let (live, count) = (Liveness::new(graph, facts), graph.node_count());
-    let (mut dead, mut trims, mut walk) = (Vec::new(), Vec::new(), Walk::new(graph.body()));
-    while let Some(step) = walk.next(graph) {
-        let Step::Node(node) = step else { continue };
-        if !live.nodes[node.id()] {
-            progress.invalidates |=
-                node.has_blocks() || !node.operands().all(|operand| operand.ty().is_scalar());
+    let (live, count) = (Liveness::new(graph, facts, oracle), graph.node_count());
+    let (mut dead, mut walk) = (Vec::new(), Walk::new(graph.body()));
+    while live.live_count < count
+        && let Some(step) = walk.next(graph)
+    {
+        if let Step::Node(node) = step
+            && !live.nodes[node.id()]
+        {
             dead.push(node.id());
             walk.skip_blocks();
-        } else if is_structure(node) {
-            trims.extend(plan_trim(&live, node));
         }
     }
+    let structures = live.structures.iter().filter(|node| {
+        live.nodes[node.id()] && !node.results().all(|result| live.values[result.id()])
+    });
+    let trims: Vec<Trim> = structures.map(|&node| plan_trim(&live, node)).collect();
     drop(live);
     progress.changed |= !dead.is_empty() || !trims.is_empty();
-    progress.invalidates |= !trims.is_empty();
 
     // An exit may lie in a dead node only if its scope is dead too, so these all still exist.
     trims

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use inlayer_ir::eval::{Builtin, Data, Evaluation, FromDatum, Invocation, Scalar};
-use inlayer_ir::{Attr, Node, NodeRef, Traits, Type, TypeKind, Types, ValueRef};
+use inlayer_ir::{Attr, Node, NodeRef, Op, Traits, Type, TypeKind, Types, ValueRef};
 
 use super::scratch_heap::ScratchHeap;
 use super::sweep::{Edited, Sweep};
@@ -28,6 +28,12 @@ impl Sweep<'_> {
     }
 
     fn outcome(&self, node: NodeRef<'_>, evaluation: &Evaluation) -> Option<Vec<(Attr, Type)>> {
+        let may_be_known = |source: NodeRef<'_>| {
+            source.op() == Op::CONSTANT || self.facts.builtin(source) == Some(Builtin::ListNew)
+        };
+        if !node.operands().all(|operand| operand.node().is_some_and(may_be_known)) {
+            return None;
+        }
         let (context, types, effects) =
             (self.facts.context, self.facts.types(), self.facts.effects(node));
         if !HARMLESS.contains(effects.traits)
@@ -61,7 +67,7 @@ impl Sweep<'_> {
             let ty = constant_type(&data, types.plain(result.ty()), types)
                 .filter(|&ty| types.is_subtype(ty, result.ty()))?;
             // PyTorch shares a list constant among its evaluations, and a result may be an operand.
-            (ty.kind() != TypeKind::List || self.aliases().is_interchangeable(result))
+            (ty.kind() != TypeKind::List || self.oracle.is_interchangeable(result))
                 .then_some((data.to_attr()?, ty))
         };
         all.into_iter().zip(node.results()).map(constant).collect()
@@ -107,7 +113,7 @@ impl Sweep<'_> {
                 )
             }
         };
-        (!matches!(data, Data::List(_)) || self.aliases().is_never_written(value)).then_some(data)
+        (!matches!(data, Data::List(_)) || self.oracle.is_never_written(value)).then_some(data)
     }
 }
 

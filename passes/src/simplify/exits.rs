@@ -14,9 +14,10 @@ use crate::analysis::Facts;
 /// Each exit that goes nests what follows one deeper, so a scope with more than this keeps them.
 const MOST_EXITS: usize = 16;
 
-pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progress) -> Edited {
+/// Tells whether any scope is left.
+pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progress) -> Edited<bool> {
     if !graph.has_nested_blocks() {
-        return Ok(());
+        return Ok(false);
     }
     let (mut scopes, mut open, mut exits) =
         (Vec::new(), Vec::new(), FxHashMap::<Node, usize>::default());
@@ -35,14 +36,14 @@ pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progres
         }
     }
     if scopes.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     // A node gets deeper by one for each exit of a scope around it, at most.
     let (headroom, mut deepened) = (
         facts.context.limits().nesting.saturating_sub(graph.block_depths().1),
         FxHashMap::default(),
     );
-    for (scope, outer) in scopes {
+    for &(scope, outer) in &scopes {
         let Some(body) =
             graph.node(scope).ok().and_then(|scope| scope.blocks().next()).map(BlockRef::id)
         else {
@@ -61,7 +62,7 @@ pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progres
             progress.changed = true;
         }
     }
-    Ok(())
+    Ok(scopes.iter().any(|&(scope, _)| graph.node(scope).is_ok()))
 }
 
 /// Gives how many exits of `scope` it has removed.

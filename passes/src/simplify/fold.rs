@@ -37,9 +37,7 @@ impl Sweep<'_> {
         let def = context.op(view.op());
         let folded = match (view.op(), def.evaluation()) {
             (_, Some(Evaluation::Formula(formula))) => self.fold_formula(view, formula),
-            (Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED | Op::BUFFER, _) => {
-                return self.pool_constant(node);
-            }
+
             (Op::IF | Op::LOOP, _) => return self.fold_results(node),
             (Op::CALL, _) => return self.call_directly(node),
             (_, Some(Evaluation::Builtin(Builtin::Push | Builtin::Set { .. }))) => {
@@ -114,7 +112,7 @@ impl Sweep<'_> {
     fn fold_builtin(&self, node: NodeRef<'_>, builtin: Builtin) -> Option<Folded> {
         let (facts, types, first) = (self.facts, self.facts.types(), node.operand(0)?);
         let made_by = |maker| first.node().filter(|&source| facts.builtin(source) == Some(maker));
-        let list = || made_by(Builtin::ListNew).filter(|_| self.aliases().is_never_written(first));
+        let list = || made_by(Builtin::ListNew).filter(|_| self.oracle.is_never_written(first));
         let element = |source: NodeRef<'_>, index, wraps| {
             source
                 .operand(Builtin::position(index, source.operands().len(), wraps)?)
@@ -184,7 +182,8 @@ impl Sweep<'_> {
             let operands: Vec<Value> =
                 closure.operands().chain(call.operands().skip(1)).map(ValueRef::id).collect();
             self.graph.set_operands(node, &operands)?;
-            self.progress.restructured();
+            // What the call may do is now known, and the analysis took it for anything.
+            self.progress.changed = true;
         }
     }
 }

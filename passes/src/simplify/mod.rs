@@ -8,6 +8,7 @@ mod dce;
 mod evaluate;
 mod exits;
 mod fold;
+mod oracle;
 mod scratch_heap;
 mod signatures;
 mod sweep;
@@ -16,6 +17,7 @@ use inlayer_ir::{Graph, Module};
 
 use crate::analysis::Facts;
 use crate::{Pass, PassError, Session};
+use oracle::Oracle;
 pub(crate) use signatures::closed_sites;
 
 /// The passes `fold`, `cse`, `dce` and `exits`, alone or together as `simplify`.
@@ -53,22 +55,26 @@ impl Simplify {
         facts: Facts<'_>,
         session: &mut Session,
     ) -> Result<bool, PassError> {
-        let mut changed = false;
+        let (mut changed, mut oracle, mut has_scopes) =
+            (false, Oracle::new(facts), self.restructures);
         for _ in 0..most_rounds(graph.node_count()) {
             let mut progress = Progress::default();
-            if self.restructures {
-                exits::remove(graph, facts, &mut progress)?;
-                progress.invalidates = false;
+            has_scopes = has_scopes && exits::remove(graph, facts, &mut progress)?;
+            if std::mem::take(&mut progress.changed) {
+                (changed, oracle) = (true, Oracle::new(facts));
             }
             if self.folds || self.merges {
-                sweep::run(graph, facts, self, &mut progress, session)?;
+                sweep::run(graph, facts, &oracle, self, &mut progress, session)?;
             }
             if self.prunes {
-                dce::prune(graph, facts, &mut progress, session)?;
+                dce::prune(graph, facts, &oracle, &mut progress, session)?;
             }
             changed |= progress.changed;
-            if self != Self::ALL || !progress.invalidates {
-                return Ok(changed);
+            if !(self == Self::ALL
+                && progress.changed
+                && (oracle.reconsider(graph) || progress.is_unfinished || has_scopes))
+            {
+                break;
             }
             session.count("further rounds", 1);
         }
@@ -89,14 +95,8 @@ fn most_rounds(nodes: usize) -> usize {
 #[derive(Default)]
 struct Progress {
     changed: bool,
-    /// A write, an escape or a block is gone, so a fresh analysis might allow more.
-    invalidates: bool,
-}
-
-impl Progress {
-    fn restructured(&mut self) {
-        (self.changed, self.invalidates) = (true, true);
-    }
+    /// The sweep has left something behind it that only another can finish.
+    is_unfinished: bool,
 }
 
 impl Pass for Simplify {
@@ -111,7 +111,9 @@ impl Pass for Simplify {
                 .each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))?;
             if self.prunes {
                 now |= module.drop_unreachable();
-                session.invalidate();
+                if now {
+                    session.invalidate();
+                }
                 now |= signatures::prune(module, session)?;
             }
             changed |= now;

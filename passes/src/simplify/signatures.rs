@@ -4,6 +4,7 @@ use inlayer_ir::{
     EditError, Graph, Linkage, Module, Node, Op, Symbol, Type, UseRef, Value, ValueRef,
 };
 
+use super::oracle::Oracle;
 use super::sweep::Edited;
 use super::{Progress, dce};
 use crate::Session;
@@ -73,12 +74,8 @@ pub(super) fn prune(module: &mut Module, session: &mut Session) -> Edited<bool> 
         if (std::mem::take(&mut is_stale[index]) || is_trimmed)
             && let Some(graph) = module.graphs.get_mut(name)
         {
-            dce::prune(
-                graph,
-                Facts::new(&module.context, &summaries),
-                &mut Progress::default(),
-                session,
-            )?;
+            let facts = Facts::new(&module.context, &summaries);
+            dce::prune(graph, facts, &Oracle::new(facts), &mut Progress::default(), session)?;
         }
         let mut sites = sites.unwrap_or_default();
         sites.retain(|&(caller, node)| {

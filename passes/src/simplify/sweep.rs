@@ -1,13 +1,14 @@
 //! The driver of `fold` and `cse`.
 
-use inlayer_ir::{EditError, Graph, Node, NodeMap, Op, Step, Type, User, Value, ValueMap, Walk};
+use inlayer_ir::{EditError, Graph, Node, NodeMap, Op, Step, User, Value, ValueMap, Walk};
 use smallvec::SmallVec;
 
-use super::constants::Pool;
+use super::constants::{Pool, is_constant};
 use super::cse::Available;
+use super::oracle::Oracle;
 use super::{Progress, Simplify};
 use crate::Session;
-use crate::analysis::{Aliases, Facts};
+use crate::analysis::Facts;
 
 pub(super) type Edited<T = ()> = Result<T, EditError>;
 
@@ -20,22 +21,12 @@ pub(super) struct Sweep<'a> {
     /// What the branches around the sweep say of each condition.
     pub(super) known: ValueMap<Option<bool>>,
     pub(super) assumptions: Vec<SmallVec<[Value; 2]>>,
-    pub(super) aliases: LazyAliases,
+    pub(super) oracle: &'a Oracle<'a>,
     passes: Simplify,
     /// The nodes that have had their turn, and are not waiting for another.
     is_settled: NodeMap<bool>,
-    worklist: Vec<Node>,
+    pub(super) worklist: Vec<Node>,
     pub(super) counts: Counts,
-}
-
-/// Most graphs of scalars never need the analysis.
-#[derive(Default)]
-pub(super) struct LazyAliases(std::cell::OnceCell<Aliases>);
-
-impl LazyAliases {
-    pub(super) fn get(&self, graph: &Graph, facts: Facts<'_>) -> &Aliases {
-        self.0.get_or_init(|| Aliases::new(graph, facts))
-    }
 }
 
 #[derive(Default)]
@@ -48,12 +39,13 @@ pub(super) struct Counts {
 pub(super) fn run(
     graph: &mut Graph,
     facts: Facts<'_>,
+    oracle: &Oracle<'_>,
     passes: Simplify,
     progress: &mut Progress,
     session: &mut Session,
 ) -> Edited {
-    let (pool, assumptions, aliases, worklist, counts) = Default::default();
-    let available = Available::new(if passes.merges { graph.node_count() } else { 0 });
+    let (pool, assumptions, worklist, counts) = Default::default();
+    let available = Available::new(graph);
     let (known, is_settled, mut walk) =
         (ValueMap::new(graph), NodeMap::new(graph), Walk::new(graph.body()));
     let mut sweep = Sweep {
@@ -64,7 +56,7 @@ pub(super) fn run(
         available,
         known,
         assumptions,
-        aliases,
+        oracle,
         passes,
         is_settled,
         worklist,
@@ -76,6 +68,15 @@ pub(super) fn run(
                 if node.has_blocks() && !matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE) =>
             {
                 walk.skip_blocks()
+            }
+            Step::Node(node) if passes.folds && is_constant(node.op()) => {
+                let node = node.id();
+                sweep.counts.visited += 1;
+                if sweep.pool_constant(node)? {
+                    sweep.counts.folded += 1;
+                } else if passes.merges {
+                    sweep.merge(node)?;
+                }
             }
             Step::Node(node) => {
                 let (has_blocks, node) = (node.has_blocks(), node.id());
@@ -123,10 +124,6 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    pub(super) fn aliases(&self) -> &Aliases {
-        self.aliases.get(self.graph, self.facts)
-    }
-
     /// Replaces all uses of `old`, and gives those behind the sweep another turn.
     pub(super) fn replace(&mut self, old: Value, new: Value) -> Edited {
         let view = self.graph.value(old)?;
@@ -138,11 +135,7 @@ impl Sweep<'_> {
             self.worklist.extend(user.filter(|&user| std::mem::take(&mut self.is_settled[user])));
         }
         self.progress.changed |= view.is_used();
-        // Fewer values now share memory, or a condition is known in more places than before.
-        self.progress.invalidates |= view.is_used()
-            && !view.ty().is_scalar()
-            && view.ty() != Type::STR
-            && view.node().is_none_or(|node| !matches!(node.op(), Op::CONSTANT | Op::FUNCTION));
+
         self.graph.replace_uses(old, new)
     }
 

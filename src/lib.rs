@@ -32,4 +32,8 @@ mod guides {
     struct Extending;
     #[doc = include_str!("../docs/tutorial.md")]
     struct Tutorial;
+    #[doc = include_str!("../docs/memory.md")]
+    struct Memory;
+    #[doc = include_str!("../docs/passes.md")]
+    struct Passes;
 }

@@ -9,6 +9,7 @@ use indexmap::map::raw_entry_v1::RawEntryMut;
 use rustc_hash::FxBuildHasher;
 
 use crate::memory::Memory;
+use crate::syntax::Cursor;
 
 /// A string that a module has interned: the name of a graph, a value or a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -112,9 +113,14 @@ impl Name {
     const NUMBER: u32 = 1 << 31;
 
     #[inline]
+    pub(crate) fn number(number: u32) -> Self {
+        Self(Self::NUMBER | number)
+    }
+
+    #[inline]
     pub(crate) fn new(text: &str, symbols: &mut Symbols) -> Self {
         match plain_number(text) {
-            Some(number) => Self(Self::NUMBER | number),
+            Some(number) => Self::number(number),
             None if text.is_empty() => Self::NONE,
             None => Self(symbols.intern(text).0.get()),
         }
@@ -138,9 +144,6 @@ impl Name {
 /// The number of up to nine digits that prints as exactly `text`.
 #[inline]
 pub(crate) fn plain_number(text: &str) -> Option<u32> {
-    if !matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..]) || text.len() > 9 {
-        return None;
-    }
-    text.bytes()
-        .try_fold(0, |n, digit| digit.is_ascii_digit().then(|| n * 10 + u32::from(digit - b'0')))
+    let mut cursor = Cursor::new(text);
+    cursor.plain_number().filter(|_| cursor.is_at_end())
 }

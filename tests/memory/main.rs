@@ -3,6 +3,8 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod counting;
+#[path = "../support/hostile.rs"]
+mod hostile;
 
 use std::sync::Arc;
 
@@ -313,4 +315,29 @@ fn a_small_job_allocates_the_same_whatever_the_registry_or_the_job_before() {
     job(&small, 200_000);
     job(&small, 1);
     assert!(allocations(|| job(&small, 100)).1 <= first.1 + 1024);
+}
+
+#[test]
+fn ten_times_the_input_allocates_about_ten_times_as_much() {
+    let (_alone, one_thread) =
+        (alone(), rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let parser = Parser::new(Registry::new());
+    let whole_path = |text: &str| {
+        let mut module = parser.parse(text).unwrap();
+        module.set_entries(&["main"]).unwrap();
+        let plain = Program::new(&module, Engine::Interpreter).unwrap();
+        optimize(&mut module).unwrap();
+        module.write_text(std::io::sink()).unwrap();
+        plain.dynamic_function("main").unwrap().call(&[Data::Int(0)]).unwrap()
+    };
+    for (name, make) in hostile::HOSTILE {
+        let [small, large] = [6000, 60_000]
+            .map(make)
+            .map(|text| one_thread.install(|| allocations(|| whole_path(&text))));
+        // A vector may have just doubled, and a trie is a level or two deeper.
+        assert!(
+            large.0 < 14 * small.0 && large.1 < 16 * small.1,
+            "{name}: from {small:?} to {large:?}"
+        );
+    }
 }

@@ -27,6 +27,19 @@ fn exercise(module: &Module) {
     let printed = print(&copy);
     assert_eq!(printed, module.to_string());
     assert!(printed.len() < 1000 * module.node_count());
+    optimize(&mut copy).unwrap();
+    let name = module.context.text(module.graphs.iter().next().unwrap().name());
+    let run = |module, engine| {
+        Program::new(module, engine)
+            .unwrap()
+            .dynamic_function(name)
+            .unwrap()
+            .call(&[Data::Int(3)])
+            .unwrap()
+    };
+    assert!(
+        Engine::ALL.iter().all(|&engine| run(&copy, engine) == run(module, Engine::Interpreter))
+    );
 }
 
 fn limit_of(outcome: Result<bool, PassError>) -> LimitError {

@@ -274,7 +274,7 @@ fn host_values_are_opaque_and_let_go_of() -> Tested {
     }
     let mut registry = Registry::new();
     registry.define_function("my::tick", Effects::EXTERNAL, |counter: Host<Counter>| {
-        counter.0.0.fetch_add(1, Ordering::Relaxed);
+        counter.0.fetch_add(1, Ordering::Relaxed);
     })?;
     let mut module = Module::new(registry);
     let ty = module.context.types().named(Counter::NAME, &[]);
@@ -288,7 +288,10 @@ fn host_values_are_opaque_and_let_go_of() -> Tested {
         let main = program.function::<(Host<Counter>, i64), Host<Counter>>("main")?;
         let counter = Host::new(Counter(AtomicUsize::new(0)));
         assert!(Arc::ptr_eq(&main.call((counter.clone(), 3))?.0, &counter.0));
-        assert_eq!((counter.0.0.load(Ordering::Relaxed), Arc::strong_count(&counter.0)), (3, 1));
+        assert_eq!(
+            (counter.0.load(Ordering::Relaxed), Arc::<Counter>::strong_count(&counter.into())),
+            (3, 1)
+        );
     }
     Ok(())
 }

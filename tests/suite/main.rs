@@ -4,6 +4,8 @@
 mod builder_calls;
 #[path = "../support/edit_model.rs"]
 mod edit_model;
+#[path = "../support/hostile.rs"]
+mod hostile;
 #[path = "../support/patterns.rs"]
 mod patterns;
 #[path = "../support/pipelines.rs"]
@@ -28,6 +30,7 @@ mod jit;
 mod limits;
 mod linking;
 mod locations;
+mod manual;
 mod optimizer;
 mod order;
 mod picture;

@@ -58,6 +58,26 @@ pub fn field_index(attrs: &[NamedAttr]) -> Option<i64> {
 }
 
 impl Builtin {
+    /// What it gives, in a few words.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::TupleNew => "a tuple, or the stated record, of the operands",
+            Self::TupleGet => "the element that `index` names",
+            Self::TupleUnpack | Self::ListUnpack => "all elements",
+            Self::ListNew => "a new list of the operands",
+            Self::Concat => "a new list of the elements of any number of lists",
+            Self::Length => "the length",
+            Self::Get { .. } => "the element at an index",
+            Self::Set { .. } => "the sequence, with an element replaced",
+            Self::Push => "the list, with one more element",
+            Self::Pop { .. } => "an element, which leaves the list",
+            Self::Cast => "the operand as the stated type",
+            Self::Is { .. } => "whether two values are the same",
+            Self::Select => "one of two values",
+            Self::Closure => "a function with its first parameters bound to the further operands",
+        }
+    }
+
     /// The place that `index` stands for among `length` elements.
     #[inline]
     pub fn position(index: i64, length: usize, wraps: bool) -> Option<usize> {

@@ -161,12 +161,24 @@ pub trait HostType: Any + Send + Sync {
 
 /// A shared value of the host's. A program can only pass it to the host's own ops.
 #[derive(Debug, Default, PartialEq)]
-pub struct Host<T>(pub Arc<T>);
+pub struct Host<T>(Arc<T>);
 
 impl<T> Host<T> {
     /// Shares `value`.
     pub fn new(value: T) -> Self {
         Self(Arc::new(value))
+    }
+}
+
+impl<T> From<Arc<T>> for Host<T> {
+    fn from(shared: Arc<T>) -> Self {
+        Self(shared)
+    }
+}
+
+impl<T> From<Host<T>> for Arc<T> {
+    fn from(host: Host<T>) -> Self {
+        host.0
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> NewNode<'a> {
 
 impl Graph {
     /// Inserts a node, which has no blocks yet.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, at: At, node: NewNode<'_>) -> Result<Node, EditError> {
         let NewNode { op, operands, results, attrs, location } = node;
         let gap = self.gap(at)?;

@@ -143,7 +143,7 @@ impl Graph {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn gap(&self, at: At) -> Result<Gap, EditError> {
         Ok(match at {
             At::Start(block) => {

@@ -87,13 +87,13 @@ impl Graph {
         operands: impl ExactSizeIterator<Item = ValueIdx>,
     ) -> NodeIdx {
         let Head { op, attrs, result, location, has_more } = head;
-        let shape = if operands.len() <= 2
+        let is_small = operands.len() <= 2
             && result.is_some()
             && attrs == Attrs::NONE
             && !has_more
-            && !op.refers_to_graph()
-        {
-            Shape::Small { len: 0, op, operands: [UseData::UNLINKED; 2] }
+            && !op.refers_to_graph();
+        let shape = if is_small {
+            Shape::Small { len: operands.len() as u8, op, operands: [UseData::UNLINKED; 2] }
         } else {
             general(op, attrs, result.is_some())
         };
@@ -109,7 +109,13 @@ impl Graph {
             location,
         });
         self.connect(block, prev, node, next, node);
-        self.link_operands(Owner::Node(node), operands);
+        if is_small {
+            operands
+                .enumerate()
+                .for_each(|(index, value)| self.link_use(node.operand(index), value));
+        } else {
+            self.link_operands(Owner::Node(node), operands);
+        }
         if op.refers_to_graph() {
             self.references.push(node);
         }

@@ -29,6 +29,13 @@ macro_rules! dense_map {
             }
         }
 
+        impl<T: Default> $map<T> {
+            /// A map for `graph` that allocates only as it is written, for one that may not be.
+            pub fn unallocated(graph: &Graph) -> Self {
+                Self { epoch: graph.epoch, arenas: Default::default(), default: T::default() }
+            }
+        }
+
         impl<T> $map<T> {
             #[inline]
             fn slot(&self, key: $key) -> (usize, usize) {

@@ -79,7 +79,7 @@ impl Walk {
     }
 
     /// Takes one step. The walk ends early if `graph` was compacted or the root block erased.
-    #[inline]
+    #[inline(always)]
     pub fn next<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {
         // The common step, from one plain node to the next.
         if let State::Inside { holder: NodeIdx::NIL, next, .. } = self.state
@@ -106,6 +106,7 @@ impl Walk {
         Step::Enter(BlockRef { graph, idx })
     }
 
+    #[inline(never)]
     fn next_in_general<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {
         if self.epoch != graph.epoch || !graph.is_live_block(self.root) {
             return None;
@@ -148,7 +149,11 @@ impl Walk {
 impl Graph {
     /// The first of `node` and its former successors that was neither erased nor moved from move
     /// number `since` on.
+    #[inline]
     fn successor_in_place(&self, mut node: NodeIdx, mut since: usize) -> NodeIdx {
+        if since == self.moves.len() && !self.nodes[node].is_erased() {
+            return node;
+        }
         while node != NodeIdx::NIL {
             let shape = self.nodes[node].shape;
             let until =

@@ -72,19 +72,22 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
-        while self.text.as_bytes().get(self.offset).is_some_and(|&byte| test(byte)) {
-            self.offset += 1;
-        }
+        let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+        self.offset += rest.iter().position(|&byte| !test(byte)).unwrap_or(rest.len());
     }
 
     /// Skips blanks within the line.
     #[inline]
     pub(crate) fn skip_blanks(&mut self) {
-        self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        // Mostly there is one or none.
+        self.offset += usize::from(self.peek() == b' ');
+        if self.peek() <= b' ' {
+            self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        }
     }
 
     /// Takes `token` if it comes next, directly.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn eat_here(&mut self, token: &str) -> bool {
         let is_next = self.text.as_bytes().get(self.offset..self.offset + token.len())
             == Some(token.as_bytes());
@@ -93,19 +96,19 @@ impl<'t> Cursor<'t> {
     }
 
     /// Skips blanks, and takes `token` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn eat(&mut self, token: &str) -> bool {
         self.skip_blanks();
         self.eat_here(token)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect(&mut self, token: &str) -> Parsed<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected(format_args!("`{token}`"))) }
     }
 
     /// After an item of a list: takes a comma and gives true, or takes `close` and gives false.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn list_continues(&mut self, close: &str) -> Parsed<bool> {
         if self.eat(",") {
             Ok(true)
@@ -123,15 +126,34 @@ impl<'t> Cursor<'t> {
         self.take_while(is_word_byte)
     }
 
+    #[inline(always)]
+    fn eat_word(&mut self) -> bool {
+        let start = self.offset;
+        self.skip_while(is_word_byte);
+        self.offset > start
+    }
+
+    /// Takes a number of up to nine digits that is written as it prints.
+    #[inline(always)]
+    pub(crate) fn plain_number(&mut self) -> Option<u32> {
+        let (rest, mut number) = (self.text.as_bytes().get(self.offset..)?, 0);
+        let digits = rest
+            .iter()
+            .take(9)
+            .map_while(|byte| {
+                byte.is_ascii_digit().then(|| number = number * 10 + u32::from(byte - b'0'))
+            })
+            .count();
+        self.offset += digits;
+        (digits == 1 || (digits > 1 && rest[0] != b'0')).then_some(number)
+    }
+
     /// Skips blanks, and takes a name such as `aten::add`.
     #[inline]
     pub(crate) fn op_name(&mut self) -> Parsed<&'t str> {
         self.skip_blanks();
         let start = self.offset;
-        if self.take_while(is_word_byte).is_empty()
-            || !self.eat_here("::")
-            || self.take_while(is_word_byte).is_empty()
-        {
+        if !self.eat_word() || !self.eat_here("::") || !self.eat_word() {
             self.offset = start;
             return Err(self.expected("an op's name, such as `namespace::name`"));
         }
@@ -187,5 +209,12 @@ impl<'t> Cursor<'t> {
 
 #[inline]
 pub(crate) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0_u8);
+        while byte < 128 {
+            (table[byte as usize], byte) = (byte.is_ascii_alphanumeric() || byte == b'_', byte + 1);
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }

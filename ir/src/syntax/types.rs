@@ -26,7 +26,7 @@ pub(crate) struct TypeReader<'a, 't> {
 }
 
 impl<'t> TypeReader<'_, 't> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Type> {
         let mut ahead = *cursor;
         if let Some(singleton) = Type::singleton_named(ahead.word())

@@ -103,10 +103,11 @@ impl<'a> Facts<'a> {
     }
 
     /// What `node` itself may do, apart from the nodes in its blocks.
-    #[inline]
+    #[inline(always)]
     pub fn effects(self, node: NodeRef<'_>) -> Effects {
-        let effects = self.context.op(node.op()).effects();
-        let depends = match self.evaluation(node) {
+        let def = self.context.op(node.op());
+        let effects = def.effects();
+        let depends = match def.evaluation() {
             Some(Evaluation::Native(_)) => false,
             Some(_) => effects.has(Traits::RAISES | Traits::GUARDED | Traits::TESTS_IDENTITY),
             None => node.op() == Op::LOOP || node.op().refers_to_graph(),

@@ -81,11 +81,7 @@ impl Sweep<'_> {
         self.assumptions.pop().into_iter().flatten().for_each(|value| self.known[value] = None);
     }
 
-    #[inline]
     pub(super) fn apply_assumptions(&mut self, user: User) -> Edited {
-        if self.assumptions.len() < 2 {
-            return Ok(());
-        }
         let is_known = |value: ValueRef<'_>| self.known[value.id()].is_some();
         if let User::Node(node) = user
             && !self.graph.node(node)?.operands().any(is_known)

@@ -5,10 +5,11 @@
 
 use std::hash::{Hash, Hasher};
 
-use inlayer_ir::{Graph, Node, NodeRef, Op, Traits, Value, ValueMap, ValueRef};
+use inlayer_ir::{Attr, Graph, Node, NodeRef, Op, Traits, Value, ValueMap, ValueRef};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
+use super::constants::is_poolable;
 use super::sweep::{Edited, Sweep};
 use crate::analysis::Facts;
 
@@ -20,12 +21,15 @@ pub(super) struct Available {
 }
 
 impl Available {
-    pub(super) fn new(graph: &Graph) -> Self {
-        Self { by_operand: ValueMap::new(graph), by_hash: FxHashMap::default() }
+    pub(super) fn new(graph: &Graph, is_needed: bool) -> Self {
+        Self {
+            by_operand: if is_needed { ValueMap::new(graph) } else { ValueMap::unallocated(graph) },
+            by_hash: FxHashMap::default(),
+        }
     }
 
     /// Where the latest node that is like `node` is kept.
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, node: NodeRef<'_>, facts: Facts<'_>) -> &mut Option<Node> {
         let is_like =
             |other: Node| node.graph().node(other).is_ok_and(|other| is_equal(node, other, facts));
@@ -34,6 +38,10 @@ impl Available {
         {
             return &mut self.by_operand[operand];
         }
+        self.hashed_entry(node, facts)
+    }
+
+    fn hashed_entry(&mut self, node: NodeRef<'_>, facts: Facts<'_>) -> &mut Option<Node> {
         let is_commutative = is_commutative(node, facts);
         let mix = |hash: u64, operand: ValueRef<'_>| {
             if is_commutative {
@@ -62,7 +70,7 @@ fn hash_of(value: impl Hash) -> u64 {
 }
 
 impl Sweep<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn merge(&mut self, node: Node) -> Edited {
         let view = self.graph.node(node)?;
         if view.has_blocks() {
@@ -78,46 +86,41 @@ impl Sweep<'_> {
     fn merge_pair(&mut self, other: Node, node: Node) -> Edited {
         let (other, view) = (self.graph.node(other)?, self.graph.node(node)?);
         let (first, second) = if other.dominates(view) { (other, view) } else { (view, other) };
-        if is_equal(first, second, self.facts)
-            && (first == other || first.dominates(second))
-            && self.is_repeat(first, second)
-        {
+        if !is_equal(first, second, self.facts) || (first != other && !first.dominates(second)) {
+            return Ok(());
+        }
+        // An object that can be told from its equals stands for none of them.
+        let is_distinct = self.makes_distinct(second);
+        if is_distinct || (!self.makes_distinct(first) && self.is_repeat(first, second)) {
             *self.available.entry(second, self.facts) = Some(first.id());
-            let values: SmallVec<[Value; 2]> = first.results().map(ValueRef::id).collect();
-            self.counts.merged += u64::from(self.replace_node(second.id(), &values)?);
+            if !is_distinct {
+                let values: SmallVec<[Value; 2]> = first.results().map(ValueRef::id).collect();
+                self.counts.merged += u64::from(self.replace_node(second.id(), &values)?);
+            }
         }
         Ok(())
     }
 
-    /// Whether `second` does nothing that `first` has not done, and gives nothing that can be told
-    /// from what that gave.
+    fn makes_distinct(&self, node: NodeRef<'_>) -> bool {
+        let is_interchangeable = |result: ValueRef<'_>| match self.facts.context.constant(result) {
+            Some(attr) if is_poolable(attr) => true,
+            Some(attr) if attr.any(&|part| matches!(part, Attr::Opaque(_))) => false,
+            _ => result.ty().is_scalar() || self.oracle.is_interchangeable(result),
+        };
+        let effects = self.facts.effects(node);
+        effects.has(UNREPEATABLE)
+            || (effects.has(Traits::FRESH) && !node.results().all(is_interchangeable))
+    }
+
+    /// Whether `second` writes nothing, and reads what `first` did.
     fn is_repeat(&self, first: NodeRef<'_>, second: NodeRef<'_>) -> bool {
         let (effects, is_plain) =
             (self.facts.effects(first), |value: ValueRef<'_>| value.ty().is_scalar());
-        if effects.has(UNREPEATABLE) {
-            return false;
-        } else if first.op() == Op::CONSTANT {
-            let attr = first.result(0).and_then(|value| self.facts.context.constant(value));
-            if attr.is_none_or(super::constants::is_poolable) {
-                return true;
-            } else if attr
-                .is_some_and(|attr| attr.any(&|part| matches!(part, inlayer_ir::Attr::Opaque(_))))
-            {
-                return false;
-            }
-        }
         let writes = first.operands().enumerate().any(|(index, operand)| {
             effects.writes.contains(index)
                 && !is_plain(operand)
                 && self.oracle.aliases(self.graph).is_mutable(operand)
         });
-        let makes = || {
-            effects.has(Traits::FRESH)
-                && !first
-                    .results()
-                    .chain(second.results())
-                    .all(|result| is_plain(result) || self.oracle.is_interchangeable(result))
-        };
         let reads = effects.has(Traits::READS_STATE)
             || (!effects.reads.is_empty() && !first.operands().all(is_plain));
         // If `second` is in a loop that `first` is not, a write later in that loop also comes between.
@@ -125,7 +128,7 @@ impl Sweep<'_> {
             node.block().owner().filter(|_| node.block() != first.block())
         });
         let last = || around.filter(|node| node.op() == Op::LOOP).last().unwrap_or(second);
-        !(writes || makes() || (reads && self.oracle.is_clobbered(first, second, last())))
+        !(writes || (reads && self.oracle.is_clobbered(first, second, last())))
     }
 }
 

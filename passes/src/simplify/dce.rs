@@ -104,7 +104,7 @@ impl<'g> Liveness<'g> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need_node(&mut self, node: NodeRef<'g>) {
         if !std::mem::replace(&mut self.nodes[node.id()], true) {
             self.pending_nodes.push(node);
@@ -112,11 +112,14 @@ impl<'g> Liveness<'g> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn need_all(&mut self, values: impl IntoIterator<Item = ValueRef<'g>>) {
         for value in values {
-            if !std::mem::replace(&mut self.values[value.id()], true) {
-                self.pending_values.push(value);
+            match value.node() {
+                // Such a value leads to its node and no further, so it needs no mark of its own.
+                Some(node) if !node.has_blocks() && value.ty().is_scalar() => self.need_node(node),
+                _ if std::mem::replace(&mut self.values[value.id()], true) => {}
+                _ => self.pending_values.push(value),
             }
         }
     }

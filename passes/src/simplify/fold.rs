@@ -31,8 +31,20 @@ fn scalar_constant(bits: u64, scalar: Scalar) -> Folded {
 
 impl Sweep<'_> {
     /// Tells whether the node is gone.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&mut self, node: Node) -> Edited<bool> {
+        let view = self.graph.node(node)?;
+        let is_constant =
+            |operand: ValueRef<'_>| operand.node().is_some_and(|node| node.op() == Op::CONSTANT);
+        // Arithmetic on distinct unknowns, as most is, has no rule.
+        let has_no_rule = matches!(self.facts.evaluation(view), Some(Evaluation::Formula(_)))
+            && !view.operands().any(is_constant)
+            && view.operand(0) != view.operands().next_back();
+        if has_no_rule { Ok(false) } else { self.apply_rules(node) }
+    }
+
+    #[inline(never)]
+    fn apply_rules(&mut self, node: Node) -> Edited<bool> {
         let (view, context) = (self.graph.node(node)?, self.facts.context);
         let def = context.op(view.op());
         let folded = match (view.op(), def.evaluation()) {
@@ -65,12 +77,7 @@ impl Sweep<'_> {
     #[inline]
     fn fold_formula(&self, node: NodeRef<'_>, formula: &Formula) -> Option<Folded> {
         let (a, b) = (node.operand(0), node.operands().next_back());
-        let has_constant = node
-            .operands()
-            .any(|operand| operand.node().is_some_and(|node| node.op() == Op::CONSTANT));
-        if !has_constant && a != b {
-            return None;
-        } else if let Some(bits) =
+        if let Some(bits) =
             formula.eval(&|index| self.facts.bits(node.operand(index)?)).ok().flatten()
         {
             return Some(scalar_constant(bits, formula.result()));

@@ -4,6 +4,8 @@ use inlayer_ir::{
     EditError, Graph, Linkage, Module, Node, Op, Symbol, Type, UseRef, Value, ValueRef,
 };
 
+use rustc_hash::FxHashSet;
+
 use super::oracle::Oracle;
 use super::sweep::Edited;
 use super::{Progress, dce};
@@ -57,7 +59,7 @@ pub(super) fn prune(module: &mut Module, session: &mut Session) -> Edited<bool> 
     }
     let (calls, summaries) = (session.call_graph(module), session.summaries(module));
     let (sites, order) = (closed_sites(module, &calls), calls.callees_first().collect::<Vec<_>>());
-    let (mut is_stale, mut changed) = (vec![false; sites.len()], false);
+    let (mut is_stale, mut trimmed) = (vec![false; sites.len()], FxHashSet::default());
     // Unused results pass down the call graph, and unused parameters back up.
     for &index in order.iter().rev().chain(&order) {
         let Some(name) = module.graphs.at(index).map(Graph::name) else { continue };
@@ -89,12 +91,11 @@ pub(super) fn prune(module: &mut Module, session: &mut Session) -> Edited<bool> 
                 .for_each(|caller| is_stale[caller] = true);
         }
         if is_trimmed {
-            retype(module, &sites)?;
-            session.count("signatures trimmed", 1);
-            changed = true;
+            trimmed.insert(name);
         }
     }
-    Ok(changed)
+    session.count("signatures trimmed", trimmed.len() as u64);
+    retype(module, &trimmed).map(|()| !trimmed.is_empty())
 }
 
 fn graph(module: &mut Module, name: Symbol) -> Edited<&mut Graph> {
@@ -135,14 +136,15 @@ fn prune_params(module: &mut Module, name: Symbol, sites: &[(Symbol, Node)]) -> 
     Ok(true)
 }
 
-/// The constants that name the function stated its old signature. They are only called, so they need none.
-fn retype(module: &mut Module, sites: &[(Symbol, Node)]) -> Edited {
-    sites.iter().try_for_each(|&(caller, call)| {
-        let caller = graph(module, caller)?;
-        caller
-            .node(call)?
-            .operand(0)
-            .map(ValueRef::id)
-            .map_or(Ok(()), |function| caller.set_type(function, Type::FUNCTION))
+/// The constants that name the functions stated their old signatures. They are only called, so they need none.
+fn retype(module: &mut Module, trimmed: &FxHashSet<Symbol>) -> Edited {
+    module.graphs.iter_mut().try_for_each(|graph| {
+        let constants = graph.references().filter(|&node| {
+            node.op() == Op::FUNCTION
+                && module.context.named_graph(node).is_some_and(|name| trimmed.contains(&name))
+        });
+        let functions: Vec<Value> =
+            constants.flat_map(|node| node.results()).map(ValueRef::id).collect();
+        functions.into_iter().try_for_each(|function| graph.set_type(function, Type::FUNCTION))
     })
 }

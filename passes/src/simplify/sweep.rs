@@ -45,9 +45,9 @@ pub(super) fn run(
     session: &mut Session,
 ) -> Edited {
     let (pool, assumptions, worklist, counts) = Default::default();
-    let available = Available::new(graph);
+    let available = Available::new(graph, passes.merges);
     let (known, is_settled, mut walk) =
-        (ValueMap::new(graph), NodeMap::new(graph), Walk::new(graph.body()));
+        (ValueMap::unallocated(graph), NodeMap::new(graph), Walk::new(graph.body()));
     let mut sweep = Sweep {
         graph,
         facts,
@@ -80,7 +80,9 @@ pub(super) fn run(
             }
             Step::Node(node) => {
                 let (has_blocks, node) = (node.has_blocks(), node.id());
-                sweep.apply_assumptions(node.into())?;
+                if sweep.assumptions.len() > 1 {
+                    sweep.apply_assumptions(node.into())?;
+                }
                 if !has_blocks {
                     sweep.visit(node)?;
                 } else if passes.folds
@@ -95,12 +97,12 @@ pub(super) fn run(
                 sweep.apply_assumptions(block.id().into())?;
                 sweep.retract();
             }
-            Step::Close(node) => sweep.visit(node.id())?,
+            Step::Close(node) => sweep.revisit(node.id())?,
             _ => {}
         }
         while let Some(node) = sweep.worklist.pop() {
             if sweep.graph.node(node).is_ok() {
-                sweep.visit(node)?;
+                sweep.revisit(node)?;
             }
         }
     }
@@ -112,7 +114,7 @@ pub(super) fn run(
 }
 
 impl Sweep<'_> {
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, node: Node) -> Edited {
         self.counts.visited += 1;
         self.is_settled[node] = true;
@@ -122,6 +124,12 @@ impl Sweep<'_> {
             self.merge(node)?;
         }
         Ok(())
+    }
+
+    /// A second copy of `visit`'s code would only crowd the sweep's loop.
+    #[inline(never)]
+    fn revisit(&mut self, node: Node) -> Edited {
+        self.visit(node)
     }
 
     /// Replaces all uses of `old`, and gives those behind the sweep another turn.

@@ -21,12 +21,12 @@ pub(super) struct Declaration {
     pub(super) ty: Type,
 }
 
-/// A node whose results come into scope after its blocks, if any follow.
-pub(super) struct Pending {
-    pub(super) node: Node,
-    pub(super) results: SmallVec<[Declaration; 1]>,
-    pub(super) label: Option<Box<str>>,
-    pub(super) last_block: Option<Block>,
+/// A node whose results come into scope after its blocks.
+struct Pending {
+    node: Node,
+    results: SmallVec<[Declaration; 1]>,
+    label: Option<Box<str>>,
+    last_block: Option<Block>,
 }
 
 impl Reader<'_> {
@@ -36,8 +36,8 @@ impl Reader<'_> {
         let mut outer: Vec<(Block, Pending)> = Vec::new();
         let mut labels: FxHashMap<Box<str>, Node> = FxHashMap::default();
         let mut pending: Option<Pending> = None;
+        self.end_line()?;
         loop {
-            self.end_line()?;
             let start = self.cursor.offset;
             if let Some(mut owner) = pending.take() {
                 if self.cursor.peek() == b'b' && self.cursor.eat_here("block") {
@@ -53,17 +53,32 @@ impl Reader<'_> {
                     outer.push((std::mem::replace(&mut block, inner), owner));
                     self.open_block(graph, inner)?;
                     self.cursor.expect(":")?;
+                    self.end_line()?;
                     continue;
                 }
-                self.define_results(graph, &owner)?;
+                self.define_results(graph, owner.node, &owner.results)?;
             }
             if matches!(self.cursor.peek(), b'%' | b'=') {
-                pending = Some(self.read_node(graph, block)?);
+                let (node, label) = self.read_node(graph, block)?;
+                self.end_line()?;
+                if self.cursor.peek() == b'b' {
+                    pending = Some(Pending {
+                        node,
+                        results: self.results.drain(..).collect(),
+                        label,
+                        last_block: None,
+                    });
+                } else {
+                    let results = std::mem::take(&mut self.results);
+                    self.define_results(graph, node, &results)?;
+                    self.results = results;
+                }
                 continue;
             }
             self.read_terminator(graph, block, &labels)?;
             let Some((parent, owner)) = outer.pop() else { return Ok(()) };
             (block, pending) = (parent, Some(owner));
+            self.end_line()?;
         }
     }
 
@@ -113,7 +128,7 @@ impl Reader<'_> {
             .map_err(|error| self.cursor.error(start, error))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_declaration(&mut self) -> Parsed<Declaration> {
         let (name, bytes) = self.read_name(true)?;
         self.cursor.expect(":")?;
@@ -140,12 +155,24 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// PyTorch names values after modules, and those may have almost any character in their name.
-    #[inline]
+    #[inline(always)]
     fn read_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
         if !self.cursor.eat("%") {
             return Err(self.cursor.expected("a value such as `%x`"));
         }
+        let (start, mut ahead) = (self.cursor.offset, self.cursor);
+        if let Some(number) = ahead.plain_number()
+            && let [b',' | b')', _] | [b' ', b':'] = [ahead.peek(), ahead.peek_at(1)]
+            && (is_declared || ahead.peek() != b' ')
+        {
+            self.cursor = ahead;
+            return Ok((Name::number(number), start - 1..ahead.offset));
+        }
+        self.read_word_name(is_declared)
+    }
+
+    /// PyTorch names values after modules, and those may have almost any character in their name.
+    fn read_word_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
         let (start, symbols) = (self.cursor.offset, &mut self.module.context.symbols);
         if self.cursor.peek() == b'"' {
             return Ok((
@@ -171,17 +198,21 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn define_results(&mut self, graph: &mut Graph, pending: &Pending) -> Parsed<()> {
-        for (index, declaration) in pending.results.iter().enumerate() {
-            if let Some(result) = graph.node(pending.node).ok().and_then(|node| node.result(index))
-            {
+    fn define_results(
+        &mut self,
+        graph: &mut Graph,
+        node: Node,
+        results: &[Declaration],
+    ) -> Parsed<()> {
+        for (index, declaration) in results.iter().enumerate() {
+            if let Some(result) = graph.node(node).ok().and_then(|node| node.result(index)) {
                 self.define(graph, declaration, result.id())?;
             }
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, graph: &mut Graph, declaration: &Declaration, value: Value) -> Parsed<()> {
         let bytes = declaration.bytes.clone();
         if !self.scopes.define(declaration.name, value) {

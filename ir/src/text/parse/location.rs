@@ -76,7 +76,7 @@ impl<'t> Reader<'t> {
     fn read_place(&mut self, span: &mut SpanData) -> Parsed<Chain> {
         let (start, line) = (self.cursor.offset, self.cursor.rest_of_line());
         let (mut place, mut chain) = (line.trim_ascii_end(), Chain::NONE);
-        if let Some((rest, _)) = split_number(place, '!')
+        if let Some((rest, _)) = split_number(place, b'!')
             && let Some(before) =
                 rest.strip_suffix("in ").filter(|before| before.is_empty() || before.ends_with(' '))
         {
@@ -84,9 +84,9 @@ impl<'t> Reader<'t> {
             (place, chain) = (before.trim_ascii_end(), self.read_chain()?);
         }
         self.cursor.offset = start + line.len();
-        let (place, length) = split_number(place, '+').unwrap_or((place, 0));
-        if let Some((place, column)) = split_number(place, ':')
-            && let Some((file, line)) = split_number(place, ':')
+        let (place, length) = split_number(place, b'+').unwrap_or((place, 0));
+        if let Some((place, column)) = split_number(place, b':')
+            && let Some((file, line)) = split_number(place, b':')
         {
             *span = SpanData {
                 file: Some(self.file_symbol(file.trim_ascii_start())),
@@ -99,6 +99,7 @@ impl<'t> Reader<'t> {
         Ok(chain)
     }
 
+    #[inline]
     fn file_symbol(&mut self, file: &'t str) -> Symbol {
         if file != self.last_file.0 {
             let unquoted =
@@ -111,12 +112,19 @@ impl<'t> Reader<'t> {
 }
 
 fn read_label(cursor: &mut Cursor<'_>) -> Option<u32> {
-    cursor.eat("!").then(|| cursor.take_while(|byte| byte.is_ascii_digit()).parse().ok())?
+    cursor.eat("!").then(|| cursor.plain_number())?
 }
 
 /// Splits off the `separator` and number that `text` ends in.
-fn split_number(text: &str, separator: char) -> Option<(&str, u32)> {
-    let (rest, digits) =
-        text.split_at(text.len() - text.bytes().rev().take_while(u8::is_ascii_digit).count());
-    Some((rest.strip_suffix(separator)?, digits.parse().ok()?))
+#[inline(always)]
+fn split_number(text: &str, separator: u8) -> Option<(&str, u32)> {
+    let (mut number, mut scale) = (0_u64, 1);
+    for (index, byte) in text.bytes().enumerate().rev().take(11) {
+        if !byte.is_ascii_digit() {
+            return (byte == separator && scale > 1)
+                .then(|| Some((&text[..index], number.try_into().ok()?)))?;
+        }
+        (number, scale) = (number + scale * u64::from(byte - b'0'), scale * 10);
+    }
+    None
 }

@@ -98,6 +98,11 @@ struct Promise<'t> {
     graph: Symbol,
 }
 
+/// An op's name, and the types of its operands.
+type OpUse<'t> = (&'t str, TypeList);
+
+const RECENT_OPS: usize = 64;
+
 struct Reader<'t> {
     module: Module,
     text: &'t str,
@@ -111,13 +116,16 @@ struct Reader<'t> {
     scopes: Scopes,
     chains: FxHashMap<u32, Chain>,
     last_file: (&'t str, Symbol),
-    resolved: FxHashMap<(&'t str, TypeList), Op>,
+    resolved: FxHashMap<OpUse<'t>, Op>,
+    /// Some of those, each in a slot that the end of its name chooses.
+    recent: [Option<(OpUse<'t>, Op)>; RECENT_OPS],
     /// Every name that follows a `with`, once it has mattered.
     subgraph_labels: Option<FxHashSet<&'t str>>,
     /// For the graph being read and those that it is a subgraph of, the subgraphs still to come.
     promises: Vec<FxHashMap<&'t str, Promise<'t>>>,
     subgraphs: usize,
     operands: Vec<Value>,
+    results: Vec<graph::Declaration>,
 }
 
 impl<'t> Reader<'t> {
@@ -134,10 +142,12 @@ impl<'t> Reader<'t> {
             chains: FxHashMap::default(),
             last_file: ("", Symbol::EMPTY),
             resolved: FxHashMap::default(),
+            recent: [const { None }; RECENT_OPS],
             subgraph_labels: None,
             promises: Vec::new(),
             subgraphs: 0,
             operands: Vec::new(),
+            results: Vec::new(),
         }
     }
 
@@ -163,7 +173,10 @@ impl<'t> Reader<'t> {
     fn read_op_line(&mut self) -> Parsed<()> {
         let (start, context) = (self.cursor.offset + 1, &mut self.module.context);
         let schema = Schema::read(&mut self.cursor, &context.types, context.limits)?;
-        self.resolved.clear();
+        if !self.resolved.is_empty() {
+            self.resolved.clear();
+            self.recent.fill(None);
+        }
         context.ops.declare(&context.types, schema).map_err(|error| self.cursor.error(start, error))
     }
 

@@ -2,12 +2,9 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
-use super::graph::{Declaration, Pending};
-use super::{Promise, Reader};
-use crate::attr::{Attr, NamedAttr, find_attr};
-use crate::graph::{At, Block, Graph, NewNode};
+use super::{Promise, RECENT_OPS, Reader};
+use crate::attr::{Attr, Attrs, NamedAttr, find_attr};
+use crate::graph::{At, Block, Graph, NewNode, Node};
 use crate::op_id::Op;
 use crate::ops::{Resolution, TypeList};
 use crate::symbol::Symbol;
@@ -15,12 +12,20 @@ use crate::syntax::{Cursor, Parsed, SyntaxError, literal};
 use crate::text::{NO_OVERLOAD, PYTHON_ATTR, PYTHON_OP, SUBGRAPH_ATTR};
 
 impl<'t> Reader<'t> {
+    /// Gives the node and its label, and leaves its results in `self.results`.
     #[inline]
-    pub(super) fn read_node(&mut self, graph: &mut Graph, block: Block) -> Parsed<Pending> {
-        let mut results = SmallVec::new();
+    pub(super) fn read_node(
+        &mut self,
+        graph: &mut Graph,
+        block: Block,
+    ) -> Parsed<(Node, Option<Box<str>>)> {
+        let mut types = TypeList::new();
+        self.results.clear();
         let mut continues = !self.cursor.eat_here("=");
         while continues {
-            results.push(self.read_declaration()?);
+            let declaration = self.read_declaration()?;
+            types.push(declaration.ty);
+            self.results.push(declaration);
             continues = self.cursor.list_continues("=")?;
         }
         self.cursor.skip_blanks();
@@ -42,7 +47,7 @@ impl<'t> Reader<'t> {
         let location = self.read_location()?;
 
         let at_name = |message: String| SyntaxError::new(bytes.clone(), message);
-        let types: TypeList = results.iter().map(|result: &Declaration| result.ty).collect();
+
         let mut op = self.choose_op(graph, name, start, &mut attrs).map_err(at_name)?;
         let mut label = None;
         if op == Op::CONSTANT {
@@ -56,14 +61,15 @@ impl<'t> Reader<'t> {
             self.check_budget(graph.committed_memory().live)?;
         }
         let context = &self.module.context;
-        let attrs =
-            context.limits.check_nodes(self.nodes).and_then(|()| context.intern_attrs(&attrs));
+        let attrs = context.limits.check_nodes(self.nodes).and_then(|()| {
+            if attrs.is_empty() { Ok(Attrs::NONE) } else { context.intern_attrs(&attrs) }
+        });
         let node = NewNode::new(op, &self.operands, &types)
             .attrs(attrs.map_err(|error| at_name(error.to_string()))?);
         let node = graph
             .insert(At::End(block), node.location(location))
             .map_err(|error| at_name(error.to_string()))?;
-        Ok(Pending { node, results, label, last_block: None })
+        Ok((node, label))
     }
 
     /// Tells function constants from others, and lets the declared type decide a value.
@@ -95,15 +101,20 @@ impl<'t> Reader<'t> {
             take_attr(attrs, "overload");
             return Ok(op);
         }
-        let key = (
-            name,
-            self.operands
-                .iter()
-                .filter_map(|&operand| Some(graph.value(operand).ok()?.ty()))
-                .collect(),
-        );
+        let types =
+            || self.operands.iter().filter_map(|&operand| Some(graph.value(operand).ok()?.ty()));
+        let slot =
+            name.bytes().rev().take(3).fold(name.len(), |hash, byte| hash * 31 + usize::from(byte))
+                % RECENT_OPS;
+        if let Some(((recent, operands), op)) = &self.recent[slot]
+            && *recent == name
+            && types().eq(operands.iter().copied())
+        {
+            return Ok(*op);
+        }
+        let key = (name, types().collect());
         match self.resolved.get(&key) {
-            Some(&op) => Ok(op),
+            Some(&op) => Ok(self.recent[slot].insert((key, op)).1),
             None => self.resolve(key, offset, attrs),
         }
     }

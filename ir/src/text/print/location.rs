@@ -19,6 +19,7 @@ pub(super) struct LocationWriter<'m> {
     pending: Vec<Chain>,
     /// The names of files and functions, quoted where they need it.
     spelt: FxHashMap<(Symbol, bool), String>,
+    last_file: (Option<Symbol>, String),
 }
 
 impl<'m> LocationWriter<'m> {
@@ -31,6 +32,7 @@ impl<'m> LocationWriter<'m> {
             count: 0,
             pending: Vec::new(),
             spelt: FxHashMap::default(),
+            last_file: Default::default(),
         }
     }
 
@@ -96,7 +98,12 @@ impl<'m> LocationWriter<'m> {
     fn write_place(&mut self, out: &mut String, span: &SpanData, chain: Chain) {
         if let Some(file) = span.file {
             out.push(' ');
-            self.write_symbol(out, file, false);
+            if self.last_file.0 != Some(file) {
+                let mut spelt = String::new();
+                self.write_symbol(&mut spelt, file, false);
+                self.last_file = (Some(file), spelt);
+            }
+            out.push_str(&self.last_file.1);
             for (separator, number) in [(':', span.line), (':', span.column), ('+', span.length)] {
                 if separator == ':' || number > 0 {
                     out.push(separator);

@@ -54,6 +54,8 @@ struct Printer<'m> {
     types: FxHashMap<Type, String>,
     /// Whether operands of these types would choose this op again.
     resolves: FxHashMap<(Op, TypeList), bool>,
+    /// The same for each op, where the operands have just the types of its parameters.
+    resolves_exactly: Vec<Option<bool>>,
     /// Of the graph being printed: its scopes' labels, and its subgraphs with their nodes' op.
     scopes: FxHashMap<Node, usize>,
     subgraphs: IndexMap<Symbol, &'m str, FxBuildHasher>,
@@ -70,6 +72,7 @@ impl<'m> Printer<'m> {
             locations: LocationWriter::new(context),
             types,
             resolves,
+            resolves_exactly: Vec::new(),
             scopes,
             subgraphs,
         }
@@ -183,7 +186,8 @@ impl<'m> Printer<'m> {
     ) {
         let is_body = block.owner().is_none();
         if !is_body {
-            self.out.extend([indent, "block"]);
+            self.out.push_str(indent);
+            self.out.push_str("block");
             write_number(&mut self.out, index);
         }
         self.out.push('(');
@@ -282,11 +286,20 @@ impl<'m> Printer<'m> {
             return true;
         }
         let (Context { ops, types, .. }, op) = (self.context, node.op());
-        let key = (op, node.operands().map(ValueRef::ty).collect());
-        *self.resolves.entry(key).or_insert_with_key(|(_, operands)| {
+        let operands = || node.operands().map(ValueRef::ty);
+        let chooses = |operands: &TypeList| {
             ops.resolve(types, def.name(), operands)
                 == if def.is_declared() { Resolution::Found(op) } else { Resolution::Undeclared }
-        })
+        };
+        if def.schema().is_some_and(|schema| schema.takes_exactly(operands())) {
+            self.resolves_exactly.resize(self.resolves_exactly.len().max(op.index() + 1), None);
+            return *self.resolves_exactly[op.index()]
+                .get_or_insert_with(|| chooses(&operands().collect()));
+        }
+        *self
+            .resolves
+            .entry((op, operands().collect()))
+            .or_insert_with_key(|(_, operands)| chooses(operands))
     }
 
     #[inline]
@@ -332,5 +345,8 @@ impl<'m> Printer<'m> {
 
 #[inline]
 fn write_number(out: &mut String, number: u32) {
+    if number < 10 {
+        return out.push(char::from(b'0' + number as u8));
+    }
     out.push_str(itoa::Buffer::new().format(number));
 }

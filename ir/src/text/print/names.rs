@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::graph::{Graph, ValueMap, ValueRef};
 use crate::symbol::{Spelling, Symbols, plain_number};
-use crate::syntax::string;
+use crate::syntax::{is_word_byte, string};
 
 /// A set of numbers that is dense where they are small.
 struct Numbers {
@@ -97,7 +97,7 @@ impl<'m> Names<'m> {
 fn write_word(out: &mut String, word: &str, number: Option<u32>) {
     const DELIMITERS: &[char] = &[',', '(', ')', '%', '=', '#', ':'];
     let stem = if number.is_some() { split_suffix(word).0 } else { word };
-    if stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.') {
+    if stem.is_ascii() && stem.bytes().all(|byte| is_word_byte(byte) || byte == b'.') {
         out.push_str(stem);
         if let Some(number) = number {
             out.push('.');

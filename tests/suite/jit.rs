@@ -135,6 +135,14 @@ fn a_huge_function_is_compiled_quickly_or_else_interpreted() {
 }
 
 #[test]
+fn thousands_of_values_live_across_thousands_of_calls_are_interpreted() {
+    let make =
+        crate::hostile::HOSTILE.iter().find(|(name, _)| *name == "concatenations").unwrap().1;
+    let engine = |nodes| Program::new(&parse_main(&make(nodes)), Engine::Jit).unwrap().engine();
+    assert_eq!([200, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
+}
+
+#[test]
 fn many_parameters_and_results() {
     let list = |form: fn(usize) -> String| (0..40).map(form).collect::<Vec<_>>().join(", ");
     let (params, reversed) = (

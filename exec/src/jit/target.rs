@@ -12,6 +12,7 @@ use crate::lir::{Function, Inst, Kind};
 /// Cranelift's optimiser and its backtracking register allocator are superlinear, so a larger function
 /// gets neither.
 const MOST_OPTIMIZED_SIZE: usize = 30_000;
+const MOST_OPTIMIZED_CROSSINGS: usize = 500_000;
 /// The single-pass allocator takes the size times the number of blocks.
 const MOST_BRANCHES_IF_LARGER: usize = 1000;
 
@@ -27,15 +28,40 @@ pub(super) fn for_function(
     function: &Function,
 ) -> Option<Result<&'static OwnedTargetIsa, CompileError>> {
     static QUICK: Target = LazyLock::new(|| host("none", "single_pass"));
-    let is_straight = |inst: &&Inst| {
-        matches!(inst.kind, Kind::Prim(prim) if !prim.divides()) || inst.kind == Kind::Select
-    };
-    let size: usize = function.insts.iter().map(|inst| 1 + inst.uses.len() / 4).sum();
-    if size <= MOST_OPTIMIZED_SIZE {
+    let Load { size, branches, crossings } = Load::of(function);
+    if size <= MOST_OPTIMIZED_SIZE && crossings <= MOST_OPTIMIZED_CROSSINGS {
         return Some(optimizing());
     }
-    let branches = function.insts.len() - function.insts.iter().filter(is_straight).count();
     (branches <= MOST_BRANCHES_IF_LARGER).then(|| QUICK.as_ref().map_err(native_error))
+}
+
+/// What register allocation has to cope with.
+#[derive(Default)]
+struct Load {
+    size: usize,
+    /// The instructions that may end a block or make a call.
+    branches: usize,
+    /// How often a value is live across one of those.
+    crossings: usize,
+}
+
+impl Load {
+    fn of(function: &Function) -> Self {
+        let (mut load, mut last_seen) = (Self::default(), vec![None; function.regs.len()]);
+        for Inst { kind, uses, defs, .. } in &function.insts {
+            for reg in uses {
+                load.crossings += last_seen[reg.0 as usize]
+                    .as_mut()
+                    .map_or(0, |seen| load.branches - std::mem::replace(seen, load.branches));
+            }
+            load.size += 1 + uses.len() / 4;
+            load.branches += usize::from(
+                !matches!(kind, Kind::Prim(prim) if !prim.divides()) && *kind != Kind::Select,
+            );
+            defs.iter().for_each(|reg| last_seen[reg.0 as usize] = Some(load.branches));
+        }
+        load
+    }
 }
 
 fn host(opt_level: &str, allocator: &str) -> Result<OwnedTargetIsa, String> {

@@ -8,6 +8,7 @@ use inlayer_ir::eval::Builtin;
 use inlayer_ir::{
     Chain, Expansion, Graph, InlineHint, Linkage, Module, Node, NodeRef, Op, Step, Symbol, ValueRef,
 };
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost::{Candidate, Inline, Reason, Remark, cost};
@@ -19,6 +20,9 @@ use crate::{Pass, PassError, Session, Simplify};
 
 /// How often a graph is looked at again, for calls that inlining has revealed or made cheaper.
 const MAX_ROUNDS: usize = 8;
+
+/// Up to this many are measured when they are first judged, and more at once, in parallel.
+const MANY_GRAPHS: usize = 64;
 
 struct Site {
     call: Node,
@@ -73,6 +77,10 @@ impl Pass for Inline {
     }
 }
 
+fn measure(callee: &Graph) -> (usize, usize) {
+    (cost(callee), callee.block_depths().1)
+}
+
 /// The graphs by their height in the call graph.
 fn levels(module: &Module, calls: &CallGraph) -> Vec<Vec<Symbol>> {
     let (mut heights, mut levels) = (vec![0; module.graphs.len()], Vec::<Vec<Symbol>>::new());
@@ -109,6 +117,13 @@ impl Driver<'_> {
             let names: Vec<Symbol> = work.iter().map(|(name, _)| *name).collect();
             changed |= self.apply(module, &names, work, session)?;
             names.iter().for_each(|name| _ = self.measures.remove(name));
+            if names.len() > MANY_GRAPHS {
+                self.measures.par_extend(
+                    names
+                        .par_iter()
+                        .filter_map(|&name| Some((name, measure(module.graphs.get(name)?)))),
+                );
+            }
             let graphs = names
                 .iter()
                 .filter_map(|&name| module.graphs.get(name))
@@ -247,8 +262,7 @@ impl Driver<'_> {
             return (None, verdict);
         };
         let (name, caller) = (callee.name(), call.graph().name());
-        let (cost, nesting) =
-            *self.measures.entry(name).or_insert_with(|| (cost(callee), callee.block_depths().1));
+        let (cost, nesting) = *self.measures.entry(name).or_insert_with(|| measure(callee));
         let facts = Facts::new(context, self.summaries);
         let is_known = |arg: &ValueRef<'_>| {
             arg.node().is_some_and(|node| {

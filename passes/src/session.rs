@@ -59,7 +59,8 @@ impl Session {
             let mut own = Session::default();
             let changed = work(graph, input, &mut own)?;
             // Compacting costs about as much as one walk, and makes every later one faster.
-            if graph.erased_count() > 3 * graph.node_count() {
+            // Without a change the analyses are kept, and their handles must stay valid.
+            if changed && graph.erased_count() > 3 * graph.node_count() {
                 graph.compact()?;
             }
             Ok((changed, own.counts))

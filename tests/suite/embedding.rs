@@ -287,7 +287,7 @@ fn host_values_are_opaque_and_let_go_of() -> Tested {
     for program in programs(&module)? {
         let main = program.function::<(Host<Counter>, i64), Host<Counter>>("main")?;
         let counter = Host::new(Counter(AtomicUsize::new(0)));
-        assert!(Arc::ptr_eq(&main.call((counter.clone(), 3))?.0, &counter.0));
+        assert!(std::ptr::eq(&*main.call((counter.clone(), 3))?, &*counter));
         assert_eq!(
             (counter.0.load(Ordering::Relaxed), Arc::<Counter>::strong_count(&counter.into())),
             (3, 1)

@@ -88,13 +88,13 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub(super) fn new(function: &Function, lowered: &Lowered) -> Self {
+    pub(super) fn new(function: &Function, flow: &Flow, lowered: &Lowered) -> Self {
         if !function.insts.iter().any(|inst| {
             matches!(inst.kind, Kind::Length(_) | Kind::Load { .. } | Kind::Store { .. })
         }) {
             return Self::default();
         }
-        let flow = &Flow::new(function);
+
         let loop_changes = changes_of_loops(function, flow, lowered);
         let is_natural = function
             .regs

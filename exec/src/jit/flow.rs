@@ -10,6 +10,8 @@ pub(super) struct Flow {
     subtrees: Vec<(usize, usize)>,
     /// For each block that starts a loop, the loop's last block.
     pub(super) loop_ends: Vec<Option<usize>>,
+    /// For each label, whether its block ends by jumping out of a loop.
+    pub(super) leaves_loop: Vec<bool>,
 }
 
 impl Flow {
@@ -46,7 +48,17 @@ impl Flow {
             subtrees[block].0 = subtrees[parent].0 + numbered[parent];
             numbered[parent] += subtrees[block].1;
         }
-        Self { subtrees, loop_ends }
+        let (mut leaves_loop, mut open) = (vec![false; function.labels], Vec::new());
+        for (index, block) in function.blocks().enumerate() {
+            while open.pop_if(|last| *last < index).is_some() {}
+            open.extend(loop_ends[index]);
+            if let (Kind::Label(label), Kind::Jump(target), Some(&last)) =
+                (block[0].kind, block[block.len() - 1].kind, open.last())
+            {
+                leaves_loop[label.0 as usize] = block_of[target.0 as usize] > Some(last);
+            }
+        }
+        Self { subtrees, loop_ends, leaves_loop }
     }
 
     pub(super) fn dominates(&self, first: usize, second: usize) -> bool {

@@ -1,6 +1,7 @@
 //! From [`lir`](crate::lir) to Cranelift's IR: registers, blocks and failure.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, Block, BlockArg, InstBuilder, MemFlagsData, Type, UserFuncName, Value, types,
@@ -10,6 +11,7 @@ use inlayer_ir::eval::Scalar;
 
 use super::accesses::Plan;
 use super::calls::{self, Callees};
+use super::flow::Flow;
 use super::{NativeLowering, gate, imports, target};
 use crate::CompileError;
 use crate::lir::{Class, Function, Inst, Kind, Label, Lowered, Reg};
@@ -51,6 +53,7 @@ pub(super) struct Translator<'a> {
     /// The length and address that the plan's headers have been read as.
     pub(super) headers: Vec<Option<(Value, Value)>>,
     pub(super) callees: Callees,
+    flow: Flow,
     values: Vec<Option<Value>>,
     blocks: Vec<Option<Block>>,
     /// The site of the current instruction, and the blocks that fail at each site so far.
@@ -78,7 +81,8 @@ pub(super) fn translate(unit: Unit<'_>, function: &Function) -> ir::Function {
     let params: Vec<Value> =
         types.into_iter().map(|ty| output.dfg.append_block_param(entry, ty)).collect();
     output.layout.append_block(entry);
-    let plan = Plan::new(function, unit.lowered);
+    let flow = Flow::new(function);
+    let plan = Plan::new(function, &flow, unit.lowered);
     let mut translator = Translator {
         unit,
         function,
@@ -88,6 +92,7 @@ pub(super) fn translate(unit: Unit<'_>, function: &Function) -> ir::Function {
         headers: vec![None; plan.headers],
         plan,
         callees: Callees::default(),
+        flow,
         values: vec![None; function.regs.len()],
         blocks: vec![None; function.labels],
         site: 0,
@@ -224,9 +229,14 @@ impl<'a> Translator<'a> {
                     self.read_all(uses, types).into_iter().map(Into::into).collect();
                 self.ins().jump(block, &args);
             }
-            Kind::Branch(then, otherwise) => {
-                let (condition, then, otherwise) =
-                    (self.read(uses[0], types::I8), self.block(then), self.block(otherwise));
+            Kind::Branch(mut then, mut otherwise) => {
+                let mut condition = self.read(uses[0], types::I8);
+                // Cranelift lays out the second target next, and a loop is faster in one piece.
+                if self.flow.leaves_loop[otherwise.0 as usize] {
+                    (condition, then, otherwise) =
+                        (self.ins().icmp_imm_s(IntCC::Equal, condition, 0), otherwise, then);
+                }
+                let (then, otherwise) = (self.block(then), self.block(otherwise));
                 self.ins().brif(condition, then, &[], otherwise, &[]);
             }
             Kind::Return => self.return_(uses, params),

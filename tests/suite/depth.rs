@@ -151,3 +151,12 @@ fn a_constant_nested_too_deep_to_interpret_is_kept_as_written() {
         .contains(&value)
     );
 }
+
+#[test]
+fn a_type_of_exponential_size_is_refused_by_the_builder() {
+    let mut module = Module::new(Registry::new());
+    let mut b = module.function("main", &[Type::INT], &[]).unwrap();
+    let error =
+        (0..70).try_fold(b.param(0).unwrap(), |value, _| b.tuple(&[value, value])).unwrap_err();
+    assert_eq!(error.message, "the type has more than 1048576 parts when written out");
+}

@@ -28,6 +28,9 @@ use crate::types::{Type, TypeKind, Types};
 use regions::{ConstructKind, Regions};
 use variables::Variables;
 
+/// A few tuples of tuples can make a type that no one could print, not even in an error.
+const LARGEST_TYPE: usize = 1 << 20;
+
 /// A function's name and signature. It can be called before it is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
@@ -289,6 +292,11 @@ impl<'m> Builder<'m> {
     fn check_type(&self, ty: Type) -> Built<()> {
         if !self.types().contains(ty) {
             return Err(self.error("the type belongs to another module"));
+        }
+        if self.types().size(ty) > LARGEST_TYPE {
+            return Err(self.error(format_args!(
+                "the type has more than {LARGEST_TYPE} parts when written out"
+            )));
         }
         self.within_limit(self.module.context.limits().check_nesting(self.types().depth(ty)))
     }

@@ -56,6 +56,7 @@ struct Entry {
     args: SmallVec<[Type; 4]>,
     plain: Type,
     depth: u32,
+    size: u32,
     has_variables: bool,
 }
 
@@ -197,6 +198,8 @@ impl Types {
         let level = u32::from(parts.kind != TypeKind::Alias);
         let nested =
             parts.args.iter().map(|&arg| self.depth(arg) as u32 + level).max().unwrap_or(0);
+        let size =
+            parts.args.iter().fold(1_u32, |size, &arg| size.saturating_add(self.size(arg) as u32));
         let has_variables = parts.kind == TypeKind::Variable
             || parts.args.iter().any(|&arg| self.has_variables(arg));
         let make = |parts: Parts<'_>, index| Entry {
@@ -206,6 +209,7 @@ impl Types {
             args: parts.args.into(),
             plain: plain.unwrap_or(id_of(index)),
             depth: nested,
+            size,
             has_variables,
         };
         id_of(self.entries.intern(parts, |entry, parts| entry.parts() == *parts, make))
@@ -305,6 +309,12 @@ impl Types {
     #[inline]
     pub fn depth(&self, ty: Type) -> usize {
         self.entry(ty).map_or(0, |entry| entry.depth as usize)
+    }
+
+    /// How many types its print has. Parts that it shares count each time, so this may be exponential.
+    #[inline]
+    pub(crate) fn size(&self, ty: Type) -> usize {
+        self.entry(ty).map_or(1, |entry| entry.size as usize)
     }
 
     #[inline]

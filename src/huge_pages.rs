@@ -1,7 +1,8 @@
 //! The command's allocator: the system's, asking for huge pages under large arenas.
 //!
 //! Page faults are two thirds of a large inlining on small pages. Allocators that use huge pages
-//! throughout copy an arena to grow it, which raised the peak by half; glibc remaps it.
+//! throughout copy an arena to grow it, which raised the peak by half; glibc remaps it. An arena
+//! too small for huge pages is faulted in by one call instead.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
@@ -20,6 +21,17 @@ unsafe fn advise(block: *mut u8, size: usize) -> *mut u8 {
             let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let length = header + libc::malloc_usable_size(block.cast());
             libc::madvise(block.wrapping_sub(header).cast(), length, libc::MADV_HUGEPAGE);
+        }
+    }
+    if (128 << 10..4 << 20).contains(&size) && !block.is_null() {
+        // SAFETY: the pages are the allocation's own, and faulting them in changes no contents.
+        unsafe {
+            let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(
+                block.wrapping_sub(header).cast(),
+                header + size,
+                libc::MADV_POPULATE_WRITE,
+            );
         }
     }
     block

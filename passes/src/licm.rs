@@ -2,13 +2,17 @@
 
 use std::cell::LazyCell;
 
-use inlayer_ir::{At, BlockMap, Graph, Node, NodeMap, NodeRef, Op, Step, Traits, ValueRef, Walk};
+use inlayer_ir::eval::{Builtin, Evaluation};
+use inlayer_ir::{
+    At, BlockMap, Graph, Module, Node, NodeMap, NodeRef, Op, Step, Traits, ValueRef, Walk,
+};
 
-use crate::analysis::{Aliases, Facts, maybe_uninitialized};
-use crate::{GraphPass, PassError, Session};
+use crate::analysis::{Aliases, Facts, leaks_uninitialized, maybe_uninitialized};
+use crate::{Pass, PassError, Session};
 
 /// Moves each node out of as many loops as do not change its result. It moves only what could run
-/// anywhere, so nothing that may raise or read an uninitialised value, and nothing out of a branch.
+/// anywhere, so nothing that may raise or read an uninitialised value, and nothing out of a branch. What may be costly
+/// leaves only a loop that is known to run it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Licm;
 
@@ -16,36 +20,68 @@ pub struct Licm;
 const HARMLESS: Traits =
     Traits::READS_STATE.union(Traits::FRESH).union(Traits::SHALLOW).union(Traits::TESTS_IDENTITY);
 
-impl GraphPass for Licm {
+impl Pass for Licm {
     fn name(&self) -> &str {
         "licm"
     }
 
-    fn run_on(
-        &self,
-        graph: &mut Graph,
-        facts: Facts<'_>,
-        session: &mut Session,
-    ) -> Result<bool, PassError> {
-        let hoists = if graph.has_nested_blocks() { plan(graph, facts) } else { Vec::new() };
-        session.count("hoisted", hoists.len() as u64);
-        hoists
-            .iter()
-            .try_for_each(|&(node, looping)| graph.move_node(node, At::Before(looping)))?;
-        Ok(!hoists.is_empty())
+    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
+        if !module.graphs.iter().any(Graph::has_nested_blocks) {
+            return Ok(false);
+        }
+        let summaries = session.summaries(module);
+        let has_calls = module.graphs.iter().any(|graph| graph.references().next().is_some());
+        let leaks = has_calls
+            && module
+                .graphs
+                .iter()
+                .any(|graph| leaks_uninitialized(graph, Facts::new(&module.context, &summaries)));
+        session.each_graph(module, |graph, facts, session| {
+            let hoists =
+                if graph.has_nested_blocks() { plan(graph, facts, leaks) } else { Vec::new() };
+            session.count("hoisted", hoists.len() as u64);
+            hoists
+                .iter()
+                .try_for_each(|&(node, looping)| graph.move_node(node, At::Before(looping)))?;
+            Ok(!hoists.is_empty())
+        })
+    }
+}
+
+/// Whether running `node` for nothing costs little. A call, or an op that builds something from its
+/// operands, may take any time or memory, and the loop may be what guards it.
+fn is_cheap(node: NodeRef<'_>, facts: Facts<'_>) -> bool {
+    match facts.evaluation(node) {
+        Some(Evaluation::Builtin(Builtin::Concat)) => false,
+        Some(Evaluation::Native(_)) => node.results().all(|result| result.ty().is_scalar()),
+        _ => !facts.context.is_call(node),
     }
 }
 
 /// Each node to move, in program order, and the loop that it goes before.
-fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
+fn plan(graph: &Graph, facts: Facts<'_>, leaks_uninitialized: bool) -> Vec<(Node, Node)> {
     let aliases = LazyCell::new(|| Aliases::new(graph, facts));
-    let uninitialized = LazyCell::new(|| maybe_uninitialized(graph, facts));
+    let uninitialized = LazyCell::new(|| maybe_uninitialized(graph, facts, leaks_uninitialized));
     // The loops around the walk, and for each open block how many of them a node may not leave.
     let (mut loops, mut floors): (Vec<NodeRef<'_>>, Vec<usize>) = Default::default();
     // How many loops lie around each block, and around each node that has moved.
     let (mut levels, mut moved) = (BlockMap::<u32>::new(graph), NodeMap::<Option<u32>>::new(graph));
     let (mut hoists, mut walk) = (Vec::new(), Walk::new(graph.body()));
+    // Whether the walk is at the start of a loop that is known to run, so that what it finds there runs too.
+    let mut is_sure_to_run = false;
     while let Some(step) = walk.next(graph) {
+        let was_sure = is_sure_to_run;
+        is_sure_to_run = match step {
+            Step::Enter(block) => block.owner().is_some_and(|owner| {
+                owner.op() == Op::LOOP
+                    && facts.flag(owner.operand(1)) == Some(true)
+                    && facts.int(owner.operand(0)) > Some(0)
+            }),
+            Step::Node(node) => {
+                was_sure && !facts.effects(node).has(Traits::RAISES | Traits::DIVERGES)
+            }
+            Step::Leave(_) | Step::Close(_) => false,
+        };
         match step {
             Step::Enter(block) => {
                 let op = block.owner().map(NodeRef::op);
@@ -68,7 +104,12 @@ fn plan(graph: &Graph, facts: Facts<'_>) -> Vec<(Node, Node)> {
                         .and_then(|node| moved[node.id()])
                         .unwrap_or(levels[value.block().id()]) as usize
                 };
-                let floor = node.operands().map(level).fold(floors[floors.len() - 1], usize::max);
+                let leavable =
+                    if is_cheap(node, facts) { loops.len() } else { usize::from(was_sure) };
+                let floor = node
+                    .operands()
+                    .map(level)
+                    .fold(floors[floors.len() - 1].max(loops.len() - leavable), usize::max);
                 let (effects, is_scalar) =
                     (facts.effects(node), |value: ValueRef<'_>| value.ty().is_scalar());
                 let is_distinct = || {

@@ -112,7 +112,7 @@ impl Tool {
         let (params, given) = (function.params(), arguments.len());
         ensure!(
             params.len() == given,
-            "`{name}` takes {}, but {given} arguments are given",
+            "the graph takes {}, but the number of arguments is {given}",
             types.display_list(params)
         );
         let parse = |(text, &ty): (&String, _)| {

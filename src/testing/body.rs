@@ -13,6 +13,7 @@ pub(super) struct Palette {
     pub(super) types: Vec<Type>,
     lists: Vec<Type>,
     pair: Type,
+    two_lists: Type,
     closure: Type,
     prims: Vec<Prim>,
     ops: Vec<Op>,
@@ -25,12 +26,24 @@ impl Palette {
             (types.tuple(&[maybe, ints]), types.function(&[Type::INT], &[Type::INT]));
         let others = [ints, Type::FLOAT, Type::BOOL, Type::I32, Type::STR, maybe, pair]
             .map(|element| types.list(element));
+        let two_lists = types.tuple(&[ints, others[1]]);
         let lists = [&[ints; 7], &others[..1], &others[..]].concat();
         let scalars =
             [Type::INT, Type::INT, Type::INT, Type::BOOL, Type::FLOAT, Type::I32, Type::F32];
         let data = [
             &scalars[..],
-            &[ints, ints, others[0], Type::STR, maybe, pair, types.optional(ints), Type::ANY],
+            &[
+                ints,
+                ints,
+                others[0],
+                Type::STR,
+                maybe,
+                pair,
+                types.optional(ints),
+                Type::ANY,
+                two_lists,
+                others[1],
+            ],
         ]
         .concat();
         // The sign of a NaN is not specified, and only `copysign` could show it.
@@ -41,6 +54,7 @@ impl Palette {
             data,
             lists,
             pair,
+            two_lists,
             closure,
             prims,
             ops: ops.into(),
@@ -169,6 +183,14 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                 let count = self.choices.pick(&[2, 1, 2, 0, 3, 3, 2, 4]);
                 self.all(&vec![args[0]; count]).and_then(|elements| self.b.list(args[0], &elements))
             }
+            _ if ty == self.palette.two_lists && self.choices.one_in(2) => self.b.constant(
+                Attr::Tuple(
+                    [Attr::Int(1), Attr::Float(2.0)]
+                        .map(|element| Attr::List([element].into()))
+                        .into(),
+                ),
+                ty,
+            ),
             (_, TypeKind::Tuple) => self.all(&args).and_then(|elements| self.b.tuple(&elements)),
             (_, TypeKind::Function) => {
                 let captured = [self.b.int(0)?, self.value(self.palette.ints)?];
@@ -369,7 +391,8 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                     self.b.apply_with("option::unwrap", &[value], &[], Some(&[Type::INT]))
                 })
                 .and_then(|number| self.keep(&number)),
-            7 | 8 => self.apply("tuple::unpack", &[self.palette.pair]),
+            7 => self.apply("tuple::unpack", &[self.palette.pair]),
+            8 => self.apply("tuple::unpack", &[self.palette.two_lists]),
             9 => self
                 .value(maybe)
                 .and_then(|value| self.b.cast(value, Type::INT))

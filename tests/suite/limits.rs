@@ -107,6 +107,16 @@ fn the_heap_limit_counts_what_is_live() {
 }
 
 #[test]
+fn sorting_counts_all_its_keys_against_the_heap_limit() {
+    let body = "%one : int[] = list::new(%i)\n%row : int[] = list::repeat(%one, %n)\n%rows : int[][] = list::new(%row)\n%all : int[][] = list::repeat(%rows, %n)\n= list::sort(%all)";
+    let limits = RunLimits { heap_bytes: 1 << 20, ..RunLimits::default() };
+    assert_eq!(
+        outcomes(&looping(body), limits, &[10, 10_000]),
+        [Ok(10_i64.into()), Err(Fault::Memory)]
+    );
+}
+
+#[test]
 fn a_cycle_is_swept_when_the_run_ends() {
     for main in compile(&looping("= list::push(%xs, %xs)")) {
         let mut worker = Worker::default();

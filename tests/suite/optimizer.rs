@@ -181,7 +181,7 @@ fn a_rule_that_gives_up_or_gives_the_wrong_type_leaves_nothing_behind() {
 #[test]
 fn analyses_are_kept_until_a_pass_changes_the_module() {
     let pipeline =
-        inlayer::passes::Catalog::default().pipeline("licm,unroll,inline-all,licm").unwrap();
+        inlayer::passes::Catalog::default().pipeline("fuse,unroll,inline-all,fuse").unwrap();
     let reports = pipeline.run(&mut call_tree(2)).unwrap();
     let computed: Vec<bool> =
         reports.iter().map(|report| report.counts.contains_key("summaries computed")).collect();

@@ -3,7 +3,7 @@
 
 type Shape = fn(usize) -> String;
 
-pub(crate) const HOSTILE: [(&str, Shape); 13] = [
+pub(crate) const HOSTILE: [(&str, Shape); 14] = [
     ("sibling ifs", sibling_ifs),
     ("sibling loops", sibling_loops),
     ("deep nests", deep_nests),
@@ -17,6 +17,7 @@ pub(crate) const HOSTILE: [(&str, Shape); 13] = [
     ("cascade", cascade),
     ("many functions", many_functions),
     ("call chain", call_chain),
+    ("closure chain", closure_chain),
 ];
 
 /// `step(i, i + 1)` for each of `count` steps.
@@ -205,4 +206,15 @@ fn call_chain(nodes: usize) -> String {
         )
     };
     main_of(1, "", |i, next| call(count, i, next)) + &function("f0", "", 0) + &steps(count, link)
+}
+
+/// Each closure binds the one before, and each is called.
+fn closure_chain(nodes: usize) -> String {
+    let first = "%g0 : Function(int -> int) = prim::Constant[name=\"f\"]()";
+    let step = |i, next| {
+        format!(
+            "%g{next} : Function(int -> int) = function::bind(%g{i})\n%v{next} : int = prim::CallFunction(%g{next}, %v{i})"
+        )
+    };
+    main_of(nodes / 2, first, step) + &function("f", "%v1 : int = int::add(%v0, %one)\n", 1)
 }

@@ -34,6 +34,10 @@ const RANDOM: [&str; 22] = [
 const UNBOUNDED: [&str; 8] =
     ["backward", "aten::grad", "await", "aten::wait", "rpc", "RRef", "profiler::", "c10d"];
 
+/// Parts of the names of ops that look at where a tensor lies, and not at what it holds.
+const TELL_APART: [&str; 6] =
+    ["is_set_to", "data_ptr", "_is_alias", "prim::id", "aten::hash", "_version"];
+
 pub(crate) fn add_hidden(types: &Types, schema: &Schema, effects: Effects) -> Effects {
     let (name, params) = (schema.name(), schema.params());
     let mentions = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
@@ -65,6 +69,9 @@ pub(crate) fn add_hidden(types: &Types, schema: &Schema, effects: Effects) -> Ef
     }
     if !effects.writes.is_empty() {
         effects = effects.storing(Operands::ALL);
+    }
+    if mentions(&TELL_APART) {
+        effects = effects.with(Traits::TESTS_IDENTITY);
     }
     if mentions(&RANDOM) { effects.with(Traits::RANDOM) } else { effects }
 }

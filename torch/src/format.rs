@@ -11,7 +11,7 @@ use crate::Defined;
 pub(crate) fn register(registry: &mut Registry) -> Defined {
     let prints = Effects::READS.with(Traits::WRITES_STATE);
     let ops: [(&str, Effects, NativeFn); 6] = [
-        ("aten::str(t elem) -> str", Effects::READS, |call| {
+        ("aten::str(t elem) -> str", Effects::READS.with(Traits::RAISES), |call| {
             display_arg(call, 0).and_then(|text| call.give(text))
         }),
         ("aten::format(str self, ...) -> str", Effects::READS.with(Traits::RAISES), format),

@@ -1,6 +1,6 @@
 //! TorchScript's ops on tuples, objects and types, most of which have no schema.
 
-use inlayer_ir::eval::{Builtin, Datum, Evaluation, Fault, Heap, ObjectKind, Outcome};
+use inlayer_ir::eval::{Builtin, Datum, Evaluation, Fault, Heap, ObjectKind, Outcome, list};
 use inlayer_ir::ops::{self, Application, FoldByTypes, TypeList, TypeRule};
 use inlayer_ir::{
     Attr, Effects, NamedAttr, OpDef, Operands, Registry, Traits, Type, TypeKind, Types, find_attr,
@@ -63,14 +63,13 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     )?;
     registry.define_op(
         "prim::IfThenElse(bool cond, Any x, Any y) -> Any",
-        shares,
+        shares.with(Traits::RAISES),
         Builtin::Select,
     )?;
     let is_instance = Evaluation::native(|call| {
         let wanted = instance_types(call.heap.types(), call.attrs)
             .ok_or_else(|| Fault::raised("the `types` cannot be read"))?;
-        let actual = type_of(call.datum(0)?, call.heap, Attr::MAX_DEPTH)?;
-        Ok(Datum::Bool(wanted.iter().any(|&ty| call.heap.types().is_subtype(actual, ty))))
+        is_any_of(call.datum(0)?, &wanted, call.heap).map(Datum::Bool)
     });
     let rule: TypeRule = |node| node.operands::<1>().map(|_| [Type::BOOL][..].into());
     registry
@@ -92,7 +91,8 @@ fn instance_types(types: &Types, attrs: &[NamedAttr]) -> Option<Vec<Type>> {
         Some("tuple") => types.named("AnyTupleType", &[]),
         _ => ty,
     };
-    (listed.kind() == TypeKind::Tuple).then(|| types.args(listed).iter().map(spell_out).collect())
+    (listed.kind() == TypeKind::Tuple && types.depth(listed) <= Attr::MAX_DEPTH)
+        .then(|| types.args(listed).iter().map(spell_out).collect())
 }
 
 /// The outcome of `prim::isinstance`, where the operand's type settles it.
@@ -120,18 +120,30 @@ fn instance_by_type(node: &Application<'_>) -> Option<Attr> {
     never.then_some(Attr::Bool(false))
 }
 
-fn type_of(datum: Datum, heap: &mut dyn Heap, depth: usize) -> Outcome<Type> {
-    let Datum::Object(object) = datum else {
-        return Ok(datum.to_bits().map_or(Type::NONE, |(_, scalar)| scalar.ty()));
+/// It follows the wanted types, whose size the text bounds, and not the value.
+fn is_any_of(datum: Datum, wanted: &[Type], heap: &mut dyn Heap) -> Outcome<bool> {
+    let members: Vec<Type> = wanted.iter().flat_map(|&ty| heap.types().members(ty)).collect();
+    let (kind, actual) = match datum {
+        Datum::Object(object) => heap.describe(object).map(|(kind, ty)| (Some(kind), ty))?,
+        _ => (None, datum.to_bits().map_or(Type::NONE, |(_, scalar)| scalar.ty())),
     };
-    match (heap.describe(object)?, depth.checked_sub(1)) {
-        ((ObjectKind::Tuple, _), Some(depth)) => {
-            let fields = (0..heap.length(object)?)
-                .map(|index| type_of(heap.get(object, index)?, heap, depth));
-            fields.collect::<Outcome<Vec<_>>>().map(|fields| heap.types().tuple(&fields))
-        }
-        ((_, ty), _) => Ok(ty),
+    if kind != Some(ObjectKind::Tuple) {
+        return Ok(members.iter().any(|&ty| heap.types().is_subtype(actual, ty)));
     }
+    let elements = list::elements(heap, datum.object()?)?;
+    for member in members {
+        let (types, fields) = (heap.types(), heap.types().args(member).to_vec());
+        let mut fits = member == Type::ANY || types.name(member) == Some("AnyTupleType");
+        if member.kind() == TypeKind::Tuple && fields.len() == elements.len() {
+            fits = elements.iter().zip(fields).try_fold(true, |fits, (&element, field)| {
+                Ok(fits && is_any_of(element, &[field], heap)?)
+            })?;
+        }
+        if fits {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The rule of an op whose results have whatever types the node states.

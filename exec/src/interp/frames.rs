@@ -35,11 +35,15 @@ impl Stacks {
     pub(super) fn reach(&mut self, size: usize, run: &Run<'_>) -> Outcome<()> {
         if size > self.words.len() {
             run.store.check_room(8 * size).map_err(|_| Fault::Depth)?;
-            self.words.resize(size.max(self.words.len() * 3 / 2), 0);
+            let words = size.max(self.words.len() * 3 / 2);
             // Calls so far have this many words each, and later ones are taken to be alike.
-            self.callers.reserve_exact(
-                (self.callers.len() + 1) * self.words.len() / size - self.callers.len(),
-            );
+            let callers = (self.callers.len() + 1) * words / size - self.callers.len();
+            (self
+                .words
+                .try_reserve_exact(words - self.words.len())
+                .and_then(|()| self.callers.try_reserve_exact(callers)))
+            .map_err(|_| Fault::Depth)?;
+            self.words.resize(words, 0);
             run.store
                 .gauge
                 .stack

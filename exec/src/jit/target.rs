@@ -55,9 +55,11 @@ impl Load {
                     .map_or(0, |seen| load.branches - std::mem::replace(seen, load.branches));
             }
             load.size += 1 + uses.len() / 4;
-            load.branches += usize::from(
-                !matches!(kind, Kind::Prim(prim) if !prim.divides()) && *kind != Kind::Select,
-            );
+            // The allocator takes each parameter of a block about as hard as a branch.
+            load.branches += defs.len() / 2
+                + usize::from(
+                    !matches!(kind, Kind::Prim(prim) if !prim.divides()) && *kind != Kind::Select,
+                );
             defs.iter().for_each(|reg| last_seen[reg.0 as usize] = Some(load.branches));
         }
         load

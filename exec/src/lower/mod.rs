@@ -47,7 +47,7 @@ struct Lowering<'m> {
     helpers: IndexSet<Helper, FxBuildHasher>,
     constants: Constants,
     strings: FxHashMap<&'m str, u64>,
-    function_values: FxHashMap<Symbol, u64>,
+    function_values: FxHashMap<(Symbol, Type), u64>,
 }
 
 /// Lowers the entries of a verified module, and all that they reach.

@@ -58,8 +58,15 @@ impl<'m> Lowering<'m> {
             self.graph(node, self.module.context.named_graph(node).unwrap_or(Symbol::EMPTY))?;
         let ((params, results), adapter) =
             (self.signature(graph), self.unit(Unit::Adapter(graph.name())));
-        let make = || self.constants.function(adapter, self.types.function(&params, &results));
-        let address = *self.function_values.entry(graph.name()).or_insert_with(make);
+        let stated = node
+            .result(0)
+            .map(|value| self.function_type(value))
+            .filter(|&ty| ty != Type::FUNCTION);
+        let ty = stated.unwrap_or_else(|| self.types.function(&params, &results));
+        let address = *self
+            .function_values
+            .entry((graph.name(), ty))
+            .or_insert_with(|| self.constants.function(adapter, ty));
         Ok(self.emit.constant(address, Class::Ref))
     }
 
@@ -415,7 +422,11 @@ impl<'m> Lowering<'m> {
                 vec![(smallvec![self.help(Helper::Concat(*ty), &pairs, Class::Ref)[0]], *ty)]
             }
             (Builtin::Closure, [_, ..]) => {
-                let ty = types.plain(*self.module.context.inferred_results(node).ok()?.first()?);
+                // What the node states, since a pass may narrow its operand but must not change what a cast finds.
+                let stated = declared.first().copied().filter(|ty| ty.kind() == TypeKind::Function);
+                let ty = stated.or_else(|| {
+                    Some(types.plain(*self.module.context.inferred_results(node).ok()?.first()?))
+                })?;
                 let pairs: Regs =
                     operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
                 (ty.kind() == TypeKind::Function).then(|| {

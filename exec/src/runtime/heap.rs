@@ -222,9 +222,14 @@ fn tuple_conforms(types: &Types, tuple: Ref, ty: Type) -> bool {
                     None => false,
                 }
             };
-            member.kind() == TypeKind::Tuple
-                && fields.len() == tuple.header().len
-                && (0..fields.len()).all(&mut field_conforms)
+            match member.kind() {
+                TypeKind::Tuple => {
+                    fields.len() == tuple.header().len && (0..fields.len()).all(&mut field_conforms)
+                }
+                // A dialect may know a tuple by a name alone. Its fields are checked when they are read.
+                TypeKind::Named => types.is_subtype(member, types.tuple(&[])),
+                _ => false,
+            }
         };
         let is_uninitialized =
             tuple.word() == Constants::uninitialized() && Slot::of(ty) == Slot::Object;
@@ -253,7 +258,15 @@ impl Heap for Run<'_> {
     }
 
     fn check_room(&self, bytes: usize) -> Outcome<()> {
-        self.store.check_room(bytes)
+        self.store.check_room(bytes)?;
+        // The limit may be above what the machine has, and Rust code aborts where it cannot allocate.
+        if bytes < 1 << 28 {
+            Ok(())
+        } else {
+            std::hint::black_box(Vec::<u8>::new())
+                .try_reserve_exact(bytes)
+                .map_err(|_| Fault::Memory)
+        }
     }
 
     fn describe(&self, object: eval::Object) -> Outcome<(ObjectKind, Type)> {

@@ -124,10 +124,11 @@ pub fn reverse(call: &mut Invocation<'_>) -> Outcome<Datum> {
 
 /// Sorts `list` in place. Equal elements keep their order, and NaNs come last.
 pub fn sort(heap: &mut dyn Heap, list: Object, is_descending: bool) -> Outcome<Datum> {
-    let keyed = elements(heap, list)?
-        .into_iter()
-        .map(|element| Ok((Data::from_datum(element, heap)?, element)));
-    let mut keyed = keyed.collect::<Outcome<Vec<_>>>()?;
+    // One copy of the whole list, so that all its keys count against the heap limit together.
+    let Data::List(keys) = Data::from_datum(Datum::Object(list), heap)? else {
+        return Err(Fault::mismatch("a list"));
+    };
+    let mut keyed: Vec<_> = keys.into_iter().zip(elements(heap, list)?).collect();
     keyed.sort_by(|a, b| if is_descending { compare(&b.0, &a.0) } else { compare(&a.0, &b.0) });
     store(heap, list, keyed.into_iter().map(|(_, element)| element))
 }

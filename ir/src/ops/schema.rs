@@ -326,9 +326,11 @@ fn read_results<'t>(
 fn annotated_effects(params: &[Item<'_>], results: &[Item<'_>], takes_more: bool) -> Effects {
     let mut effects = Effects::PURE.with(Traits::GUARDED | Traits::FRESH).reading(Operands::ALL);
     let result_annotations = || results.iter().flat_map(|result| &result.annotations);
-    if result_annotations().any(|annotation| annotation.contains('*'))
-        || (takes_more && params.is_empty())
-    {
+    let gives_anything = result_annotations().any(|annotation| annotation.contains('*'));
+    if gives_anything {
+        effects.traits = Traits::GUARDED | Traits::READS_STATE;
+    }
+    if gives_anything || (takes_more && params.is_empty()) {
         effects = effects.aliasing(Operands::ALL);
     }
     let has_aliasing_result = result_annotations().next().is_some();

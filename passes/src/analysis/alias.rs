@@ -11,7 +11,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::Facts;
-use super::regions::{ALL, Reach, Reaches, Regions};
+use super::regions::{ALL, DATA, Reach, Reaches, Regions};
 
 /// All that the caller, or any unknown code, can reach. It is also the class of a value that was
 /// made after the analysis.
@@ -141,16 +141,19 @@ impl Aliases {
     /// its identity tested.
     pub fn is_interchangeable(&self, value: ValueRef<'_>) -> bool {
         let (class, reach) = self.locate(value);
-        reach.is_some_and(|reach| {
-            self.exposed[class as usize] & reach.all() == 0
-                && !self.is_written(class, reach.all(), (0, u32::MAX))
-        })
+        self.is_private(value)
+            && reach.is_some_and(|reach| !self.is_written(class, reach.all(), (0, u32::MAX)))
     }
 
-    /// A number that all aliases of `value` share, unless anyone else can see it.
-    pub fn private_class(&self, value: ValueRef<'_>) -> Option<u32> {
+    /// A number that `value` shares with all that it may be, hold, or be held by, if it is mutable.
+    pub fn class(&self, value: ValueRef<'_>) -> Option<u32> {
+        self.is_mutable(value).then(|| self.locate(value).0)
+    }
+
+    /// Whether only this graph can see `value`, and all that it holds.
+    pub fn is_private(&self, value: ValueRef<'_>) -> bool {
         let (class, reach) = self.locate(value);
-        reach.filter(|reach| self.exposed[class as usize] & reach.all() == 0).map(|_| class)
+        reach.is_some_and(|reach| self.exposed[class as usize] & reach.all() == 0)
     }
 
     /// Whether what `reader` reads may be written anywhere from the start of `first` to the end of `last`.
@@ -210,7 +213,7 @@ impl Analysis<'_> {
         }
         let effects = self.facts.effects(node);
         let is_mutable = |value| self.of(value).1.all() != 0;
-        if effects.writes.is_empty()
+        if (effects.writes | effects.stores).is_empty()
             && !effects.has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED | Traits::TESTS_IDENTITY)
             && !node.results().any(is_mutable)
         {
@@ -246,17 +249,23 @@ impl Analysis<'_> {
             }
         }
 
-        let mut holder = effects
-            .has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED)
-            .then_some((OUTSIDE, ALL))
-            .filter(|_| !effects.stores.is_empty());
+        // What is stored, but in no operand or result, is stored outside.
+        let stores_outside = effects.has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED)
+            || (effects.writes | effects.aliases).is_empty();
+        let mut holder = (stores_outside && !effects.stores.is_empty()).then_some((OUTSIDE, ALL));
         for operand in selected(node, effects.writes) {
             let (set, reach) = self.of(operand);
             self.writes.push((set, touched(reach, effects), place));
-            if reach.inside != 0 && !effects.stores.is_empty() {
+            // An op that goes beyond the elements can make a tensor share another's data.
+            let held = if effects.has(Traits::SHALLOW) {
+                reach.inside
+            } else {
+                reach.inside | (reach.own & DATA)
+            };
+            if held != 0 && !effects.stores.is_empty() {
                 let (first, inside) = holder.unwrap_or((set, 0));
                 self.sets.union(first, set);
-                holder = Some((first, inside | reach.inside));
+                holder = Some((first, inside | held));
             }
         }
         if let Some((set, inside)) = holder {

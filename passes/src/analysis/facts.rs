@@ -136,12 +136,16 @@ impl<'a> Facts<'a> {
 
     fn cannot_fail(self, node: NodeRef<'_>) -> bool {
         let types = self.types();
-        let fits = |ty| node.result(0).is_some_and(|result| types.is_subtype(ty, result.ty()));
+        let fits =
+            |ty| node.result(0).is_some_and(|result| types.is_strict_subtype(ty, result.ty()));
         match (self.evaluation(node), node.operand(0).map(|first| types.plain(first.ty()))) {
             (Some(Evaluation::Formula(formula)), _) => {
                 formula.eval(&|index| self.bits(node.operand(index)?)).is_ok()
             }
             (Some(Evaluation::Builtin(Builtin::Cast)), Some(ty)) => fits(ty),
+            (Some(Evaluation::Builtin(Builtin::Select)), _) => {
+                node.operands().skip(1).all(|arm| fits(arm.ty()))
+            }
             (Some(Evaluation::Builtin(Builtin::TupleGet)), Some(tuple))
                 if tuple.kind() == TypeKind::Tuple =>
             {

@@ -12,4 +12,4 @@ pub use call_graph::{Call, CallGraph};
 pub use facts::Facts;
 pub(crate) use summaries::Signature;
 pub use summaries::Summaries;
-pub(crate) use uninitialized::maybe_uninitialized;
+pub(crate) use uninitialized::{leaks_uninitialized, maybe_uninitialized};

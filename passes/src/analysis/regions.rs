@@ -12,7 +12,7 @@ pub(super) const ALL: Regions = (1 << REGION_COUNT) - 1;
 
 // The five kinds of lists of scalars come first.
 const SLICES: Regions = 1 << 5;
-const DATA: Regions = 1 << 6;
+pub(super) const DATA: Regions = 1 << 6;
 const LISTS_OF_LISTS: Regions = 1 << 7;
 const OTHER_LISTS: Regions = 1 << 8;
 const OTHER_OBJECTS: Regions = 1 << 9;

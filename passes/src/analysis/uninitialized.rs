@@ -4,11 +4,31 @@ use inlayer_ir::{Graph, Op, User, ValueMap, ValueRef};
 
 use super::Facts;
 
-/// Follows each `prim::Uninitialized` through yields, carried values and aggregates.
-pub(crate) fn maybe_uninitialized(graph: &Graph, facts: Facts<'_>) -> ValueMap<bool> {
-    let sources = graph.body().all_nodes().filter(|node| node.op() == Op::UNINITIALIZED);
-    let (mut pending, mut is_reached): (Vec<ValueRef<'_>>, _) =
-        (sources.flat_map(|node| node.results()).collect(), ValueMap::new(graph));
+/// Whether `graph` may hand an uninitialised value to its caller or to a callee.
+pub(crate) fn leaks_uninitialized(graph: &Graph, facts: Facts<'_>) -> bool {
+    let is_reached = maybe_uninitialized(graph, facts, false);
+    let passed = graph.references().flat_map(|call| call.operands());
+    graph.body().yields().chain(passed).any(|value| is_reached[value.id()])
+}
+
+/// Follows each `prim::Uninitialized` through yields, carried values and aggregates. With `from_calls`,
+/// parameters and the results of calls are suspect too, unless they are scalars, which any bits are.
+pub(crate) fn maybe_uninitialized(
+    graph: &Graph,
+    facts: Facts<'_>,
+    from_calls: bool,
+) -> ValueMap<bool> {
+    let sources = graph
+        .body()
+        .all_nodes()
+        .filter(|node| node.op() == Op::UNINITIALIZED)
+        .flat_map(|node| node.results());
+    let incoming = graph.body().params().chain(
+        graph.references().filter(|node| node.op() != Op::FUNCTION).flat_map(|call| call.results()),
+    );
+    let mut pending: Vec<ValueRef<'_>> =
+        sources.chain(incoming.filter(|value| from_calls && !value.ty().is_scalar())).collect();
+    let mut is_reached = ValueMap::new(graph);
     while let Some(value) = pending.pop() {
         if std::mem::replace(&mut is_reached[value.id()], true) {
             continue;

@@ -115,16 +115,24 @@ impl Sweep<'_> {
     /// node that came out of the arm.
     pub(super) fn choose_path(&mut self, node: Node) -> Edited<Option<Node>> {
         let (view, facts) = (self.graph.node(node)?, self.facts);
+        let fits = |values: &mut dyn Iterator<Item = ValueRef<'_>>| {
+            values
+                .zip(view.results())
+                .all(|(value, result)| facts.types().is_strict_subtype(value.ty(), result.ty()))
+        };
         let (values, first) = match view.op() {
             Op::IF
                 if let Some(arm) = facts
                     .flag(view.operand(0))
-                    .and_then(|holds| view.blocks().nth(usize::from(!holds))) =>
+                    .and_then(|holds| view.blocks().nth(usize::from(!holds)))
+                    && (arm.exit().is_some() || fits(&mut arm.yields())) =>
             {
                 let (first, arm) = (arm.first().map(NodeRef::id), arm.id());
                 (splice(self.graph, arm)?, first)
             }
-            Op::LOOP if self.never_runs(view) => (Some(ids(view.operands().skip(2))), None),
+            Op::LOOP if self.never_runs(view) && fits(&mut view.operands().skip(2)) => {
+                (Some(ids(view.operands().skip(2))), None)
+            }
             Op::LOOP => return self.fold_carried(node).map(|_| None),
             _ => return Ok(None),
         };
@@ -176,7 +184,10 @@ impl Sweep<'_> {
                 replacements.extend(
                     [param, result]
                         .into_iter()
-                        .filter(|old| old.is_used())
+                        .filter(|old| {
+                            old.is_used()
+                                && self.facts.types().is_strict_subtype(initial.ty(), old.ty())
+                        })
                         .map(|old| (old.id(), initial.id())),
                 );
             }
@@ -206,7 +217,9 @@ fn common_value(facts: Facts<'_>, branch: NodeRef<'_>, index: usize) -> Option<V
         Some(second) if second != first && !is_uninitialized(second) => return None,
         _ => first,
     };
-    (value.block().owner() != Some(branch)).then(|| value.id())
+    (value.block().owner() != Some(branch)
+        && facts.types().is_strict_subtype(value.ty(), branch.result(index)?.ty()))
+    .then(|| value.id())
 }
 
 /// The parameters that start as constants and stay so if they all do. This finds what looking at one

@@ -66,7 +66,7 @@ impl<'g> Liveness<'g> {
         loop {
             if let Some(value) = live.pending_values.pop() {
                 let class = (!live.writers.is_empty())
-                    .then(|| oracle.aliases(graph).private_class(value))
+                    .then(|| oracle.aliases(graph).class(value))
                     .flatten();
                 class
                     .and_then(|class| live.writers.remove(&class))
@@ -97,7 +97,7 @@ impl<'g> Liveness<'g> {
         for (_, operand) in node.operands().enumerate().filter(|&(index, operand)| {
             effects.writes.contains(index) && aliases.is_mutable(operand)
         }) {
-            match oracle.private_class(operand) {
+            match aliases.class(operand).filter(|_| oracle.is_private(operand)) {
                 Some(class) => self.writers.entry(class).or_default().push(node),
                 None => self.need_node(node),
             }

@@ -96,7 +96,11 @@ impl Sweep<'_> {
                 })?;
                 // Only a plain `int` or `float` constant says what it is without its type.
                 let is_plain = |element: &ValueRef<'_>| {
-                    !matches!(element.ty(), Type::I32 | Type::F32)
+                    !self
+                        .facts
+                        .types()
+                        .members(element.ty())
+                        .any(|ty| matches!(ty, Type::I32 | Type::F32))
                         || self.facts.types().args(value.ty()) == [element.ty()]
                 };
                 let element = |element| {

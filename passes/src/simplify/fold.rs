@@ -176,21 +176,31 @@ impl Sweep<'_> {
 
     /// A call of a closure that is made in sight becomes a call of its function.
     fn call_directly(&mut self, node: Node) -> Edited<bool> {
-        let facts = self.facts;
-        loop {
-            let call = self.graph.node(node)?;
-            let Some(closure) = call
-                .operand(0)
-                .and_then(ValueRef::node)
+        /// Each call gets all that is bound, so a long chain of closures would multiply.
+        const MOST_OPERANDS: usize = 64;
+        let (facts, call) = (self.facts, self.graph.node(node)?);
+        let made_by = |user: NodeRef<'_>| {
+            user.operand(0)?
+                .node()
                 .filter(|&maker| facts.builtin(maker) == Some(Builtin::Closure))
-            else {
-                return Ok(false);
-            };
-            let operands: Vec<Value> =
-                closure.operands().chain(call.operands().skip(1)).map(ValueRef::id).collect();
-            self.graph.set_operands(node, &operands)?;
-            // What the call may do is now known, and the analysis took it for anything.
-            self.progress.changed = true;
+                .map(NodeRef::id)
+        };
+        let (mut user, mut operands) = (call, Vec::new());
+        for _ in 0..MOST_OPERANDS {
+            operands.extend(user.operands().skip(1).rev().map(ValueRef::id));
+            match made_by(user) {
+                Some(closure) if operands.len() < MOST_OPERANDS => {
+                    user = self.graph.node(closure)?
+                }
+                None if user != call => {
+                    operands.extend(user.operand(0).map(ValueRef::id));
+                    operands.reverse();
+                    self.progress.changed = true;
+                    return self.graph.set_operands(node, &operands).map(|()| false);
+                }
+                _ => break,
+            }
         }
+        Ok(false)
     }
 }

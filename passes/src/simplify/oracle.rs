@@ -43,9 +43,7 @@ impl<'a> Oracle<'a> {
             Refusal::Distinct(value) => {
                 self.aliases(graph).is_interchangeable(graph.value(value).ok()?)
             }
-            Refusal::Shared(value) => {
-                self.aliases(graph).private_class(graph.value(value).ok()?).is_some()
-            }
+            Refusal::Shared(value) => self.aliases(graph).is_private(graph.value(value).ok()?),
             Refusal::Clobbered { first, reader, last } => {
                 let (first, reader, last) =
                     (graph.node(first).ok()?, graph.node(reader).ok()?, graph.node(last).ok()?);
@@ -70,9 +68,8 @@ impl<'a> Oracle<'a> {
         self.ask(value.graph(), Refusal::Distinct(value.id()))
     }
 
-    pub(super) fn private_class(&self, value: ValueRef<'_>) -> Option<u32> {
+    pub(super) fn is_private(&self, value: ValueRef<'_>) -> bool {
         self.ask(value.graph(), Refusal::Shared(value.id()))
-            .then(|| self.aliases(value.graph()).private_class(value))?
     }
 
     pub(super) fn is_clobbered(

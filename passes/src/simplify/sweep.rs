@@ -137,22 +137,29 @@ impl Sweep<'_> {
         let view = self.graph.value(old)?;
         for used in view.uses() {
             let user = match used.user() {
-                User::Node(node) => Some(node),
-                User::Terminator(block) => self.graph.block(block)?.owner().map(|owner| owner.id()),
+                User::Node(_) => used.node(),
+                User::Terminator(block) => self.graph.block(block)?.owner(),
             };
-            self.worklist.extend(user.filter(|&user| std::mem::take(&mut self.is_settled[user])));
+            match user.filter(|user| std::mem::take(&mut self.is_settled[user.id()])) {
+                // A turn of a branch or a loop costs all of its results, so it waits for the next round.
+                Some(user) if user.has_blocks() => self.progress.is_unfinished = true,
+                user => self.worklist.extend(user.map(|user| user.id())),
+            }
         }
         self.progress.changed |= view.is_used();
 
         self.graph.replace_uses(old, new)
     }
 
-    /// Replaces the results of `node` and erases it, if the values fit their types.
+    /// Replaces the results of `node` and erases it, if the values fit their types. What a dialect
+    /// lets flow besides is not transitive, so it does not count.
     pub(super) fn replace_node(&mut self, node: Node, values: &[Value]) -> Edited<bool> {
         let results: SmallVec<[_; 2]> =
             self.graph.node(node)?.results().map(|result| (result.id(), result.ty())).collect();
         let fits = |(&(_, ty), &value)| {
-            self.graph.value(value).is_ok_and(|value| self.facts.types().is_subtype(value.ty(), ty))
+            self.graph
+                .value(value)
+                .is_ok_and(|value| self.facts.types().is_strict_subtype(value.ty(), ty))
         };
         if results.len() != values.len() || !results.iter().zip(values).all(fits) {
             return Ok(false);

@@ -84,7 +84,7 @@ impl Graph {
         gap: Gap,
         position: u64,
         head: Head,
-        operands: impl ExactSizeIterator<Item = ValueIdx>,
+        mut operands: impl ExactSizeIterator<Item = ValueIdx>,
     ) -> NodeIdx {
         let Head { op, attrs, result, location, has_more } = head;
         let is_small = operands.len() <= 2
@@ -110,9 +110,11 @@ impl Graph {
         });
         self.connect(block, prev, node, next, node);
         if is_small {
-            operands
-                .enumerate()
-                .for_each(|(index, value)| self.link_use(node.operand(index), value));
+            for index in 0..2 {
+                if let Some(value) = operands.next() {
+                    self.link_use(node.operand(index), value);
+                }
+            }
         } else {
             self.link_operands(Owner::Node(node), operands);
         }

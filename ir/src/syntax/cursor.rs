@@ -57,6 +57,18 @@ impl<'t> Cursor<'t> {
         &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
     }
 
+    /// The bytes up to the next `%`, comment or line.
+    #[inline]
+    pub(crate) fn up_to_value(&self) -> &'t [u8] {
+        let rest = self.bytes();
+        &rest[..memchr::memchr3(b'%', b'#', b'\n', rest).unwrap_or(rest.len())]
+    }
+
+    #[inline]
+    fn bytes(&self) -> &'t [u8] {
+        self.text.as_bytes().get(self.offset..).unwrap_or_default()
+    }
+
     #[inline]
     pub(crate) fn since(&self, start: usize) -> &'t str {
         &self.text[start..self.offset]
@@ -72,15 +84,15 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
-        let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+        let rest = self.bytes();
         self.offset += rest.iter().position(|&byte| !test(byte)).unwrap_or(rest.len());
     }
 
     /// Skips blanks within the line.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_blanks(&mut self) {
         // Mostly there is one or none.
-        self.offset += usize::from(self.peek() == b' ');
+        self.eat_here(" ");
         if self.peek() <= b' ' {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
         }
@@ -89,22 +101,29 @@ impl<'t> Cursor<'t> {
     /// Takes `token` if it comes next, directly.
     #[inline(always)]
     pub(crate) fn eat_here(&mut self, token: &str) -> bool {
-        let is_next = self.text.as_bytes().get(self.offset..self.offset + token.len())
-            == Some(token.as_bytes());
-        self.offset += if is_next { token.len() } else { 0 };
+        let is_next = match token.as_bytes() {
+            [byte] => self.text.as_bytes().get(self.offset) == Some(byte),
+            bytes => self.bytes().starts_with(bytes),
+        };
+        if is_next {
+            self.offset += token.len();
+        }
         is_next
     }
 
     /// Skips blanks, and takes `token` if it comes next.
     #[inline(always)]
     pub(crate) fn eat(&mut self, token: &str) -> bool {
-        self.skip_blanks();
         self.eat_here(token)
+            || (self.peek() <= b' ' && {
+                self.skip_blanks();
+                self.eat_here(token)
+            })
     }
 
     #[inline(always)]
     pub(crate) fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(format_args!("`{token}`"))) }
+        if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
     }
 
     /// After an item of a list: takes a comma and gives true, or takes `close` and gives false.
@@ -115,7 +134,7 @@ impl<'t> Cursor<'t> {
         } else if self.eat_here(close) {
             Ok(false)
         } else {
-            Err(self.expected(format_args!("`,` or `{close}`")))
+            Err(self.expected_in_list(close))
         }
     }
 
@@ -136,16 +155,16 @@ impl<'t> Cursor<'t> {
     /// Takes a number of up to nine digits that is written as it prints.
     #[inline(always)]
     pub(crate) fn plain_number(&mut self) -> Option<u32> {
-        let (rest, mut number) = (self.text.as_bytes().get(self.offset..)?, 0);
-        let digits = rest
-            .iter()
-            .take(9)
-            .map_while(|byte| {
-                byte.is_ascii_digit().then(|| number = number * 10 + u32::from(byte - b'0'))
-            })
-            .count();
-        self.offset += digits;
-        (digits == 1 || (digits > 1 && rest[0] != b'0')).then_some(number)
+        let (start, mut number) = (self.offset, 0_u32);
+        while let digit @ 0..=9 = self.peek().wrapping_sub(b'0') {
+            number = number.wrapping_mul(10).wrapping_add(digit.into());
+            self.offset += 1;
+        }
+        match self.offset - start {
+            1 => Some(number),
+            2..=9 => (self.text.as_bytes()[start] != b'0').then_some(number),
+            _ => None,
+        }
     }
 
     /// Skips blanks, and takes a name such as `aten::add`.
@@ -180,6 +199,16 @@ impl<'t> Cursor<'t> {
             self.offset += 1;
         }
         Ok(self.since(start))
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Box<SyntaxError> {
+        self.expected(format_args!("`{token}`"))
+    }
+
+    #[cold]
+    fn expected_in_list(&self, close: &str) -> Box<SyntaxError> {
+        self.expected(format_args!("`,` or `{close}`"))
     }
 
     /// An error that says what should have come next, and what did.

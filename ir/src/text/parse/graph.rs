@@ -16,8 +16,8 @@ use crate::types::Type;
 
 /// `%name : type`.
 pub(super) struct Declaration {
-    name: Name,
-    bytes: Range<usize>,
+    pub(super) name: Name,
+    pub(super) bytes: Range<usize>,
     pub(super) ty: Type,
 }
 
@@ -59,13 +59,13 @@ impl Reader<'_> {
                 self.define_results(graph, owner.node, &owner.results)?;
             }
             if matches!(self.cursor.peek(), b'%' | b'=') {
-                let (node, label) = self.read_node(graph, block)?;
+                let node = self.read_node(graph, block)?;
                 self.end_line()?;
                 if self.cursor.peek() == b'b' {
                     pending = Some(Pending {
                         node,
                         results: self.results.drain(..).collect(),
-                        label,
+                        label: self.label.take(),
                         last_block: None,
                     });
                 } else {
@@ -142,12 +142,16 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn read_operands(&mut self, graph: &Graph) -> Parsed<()> {
         self.operands.clear();
+        self.operand_types.clear();
         self.cursor.expect("(")?;
         let mut continues = !self.cursor.eat(")");
         while continues {
             let (name, bytes) = self.read_name(false)?;
             match self.scopes.lookup(name) {
-                Lookup::Found(value) => self.operands.push(value),
+                Lookup::Found(value, ty) => {
+                    self.operands.push(value);
+                    self.operand_types.push(ty);
+                }
                 lookup => return Err(self.not_in_scope(graph, bytes, &lookup)),
             }
             continues = self.cursor.list_continues(")")?;
@@ -156,7 +160,7 @@ impl Reader<'_> {
     }
 
     #[inline(always)]
-    fn read_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
+    pub(super) fn read_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
         if !self.cursor.eat("%") {
             return Err(self.cursor.expected("a value such as `%x`"));
         }
@@ -197,7 +201,7 @@ impl Reader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn define_results(
         &mut self,
         graph: &mut Graph,
@@ -205,8 +209,12 @@ impl Reader<'_> {
         results: &[Declaration],
     ) -> Parsed<()> {
         for (index, declaration) in results.iter().enumerate() {
-            if let Some(result) = graph.node(node).ok().and_then(|node| node.result(index)) {
-                self.define(graph, declaration, result.id())?;
+            let result = match index {
+                0 => Some(graph.first_result(node)),
+                _ => graph.node(node).ok().and_then(|node| Some(node.result(index)?.id())),
+            };
+            if let Some(result) = result {
+                self.define(graph, declaration, result)?;
             }
         }
         Ok(())
@@ -215,7 +223,7 @@ impl Reader<'_> {
     #[inline(always)]
     fn define(&mut self, graph: &mut Graph, declaration: &Declaration, value: Value) -> Parsed<()> {
         let bytes = declaration.bytes.clone();
-        if !self.scopes.define(declaration.name, value) {
+        if !self.scopes.define(declaration.name, value, declaration.ty) {
             return Err(SyntaxError::new(
                 bytes.clone(),
                 format_args!("`{}` is already defined", &self.text[bytes]),

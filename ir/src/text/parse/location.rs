@@ -62,13 +62,16 @@ impl<'t> Reader<'t> {
         let before = self.cursor;
         let label = read_label(&mut self.cursor)
             .ok_or_else(|| before.expected("a call chain such as `!1`"))?;
-        let undefined = || {
-            self.cursor.error(
-                before.offset,
-                format_args!("no line above defines the call chain `!{label}`"),
-            )
-        };
-        self.chains.get(&label).copied().ok_or_else(undefined)
+        self.chain(label, before.offset)
+    }
+
+    /// The chain whose label starts at `offset`, and ends at the cursor.
+    #[inline]
+    fn chain(&self, label: u32, offset: usize) -> Parsed<Chain> {
+        self.chains.get(&label).copied().ok_or_else(|| {
+            self.cursor
+                .error(offset, format_args!("no line above defines the call chain `!{label}`"))
+        })
     }
 
     /// Reads the rest of the line as `file:line:column+length in !chain`, each half optional. Other
@@ -76,14 +79,13 @@ impl<'t> Reader<'t> {
     fn read_place(&mut self, span: &mut SpanData) -> Parsed<Chain> {
         let (start, line) = (self.cursor.offset, self.cursor.rest_of_line());
         let (mut place, mut chain) = (line.trim_ascii_end(), Chain::NONE);
-        if let Some((rest, _)) = split_number(place, b'!')
+        self.cursor.offset += line.len();
+        if let Some((rest, label)) = split_number(place, b'!')
             && let Some(before) =
                 rest.strip_suffix("in ").filter(|before| before.is_empty() || before.ends_with(' '))
         {
-            self.cursor.offset += rest.len();
-            (place, chain) = (before.trim_ascii_end(), self.read_chain()?);
+            (place, chain) = (before.trim_ascii_end(), self.chain(label, start + rest.len())?);
         }
-        self.cursor.offset = start + line.len();
         let (place, length) = split_number(place, b'+').unwrap_or((place, 0));
         if let Some((place, column)) = split_number(place, b':')
             && let Some((file, line)) = split_number(place, b':')

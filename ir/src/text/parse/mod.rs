@@ -2,6 +2,7 @@
 
 mod buffer;
 mod graph;
+mod heads;
 mod location;
 mod node;
 mod scope;
@@ -19,6 +20,8 @@ use crate::op_id::Op;
 use crate::ops::{Registry, Schema, TypeList};
 use crate::symbol::Symbol;
 use crate::syntax::{Cursor, Parsed, SyntaxError, string};
+use crate::types::Type;
+use heads::Heads;
 use scope::Scopes;
 
 /// Reads IR text.
@@ -101,8 +104,6 @@ struct Promise<'t> {
 /// An op's name, and the types of its operands.
 type OpUse<'t> = (&'t str, TypeList);
 
-const RECENT_OPS: usize = 64;
-
 struct Reader<'t> {
     module: Module,
     text: &'t str,
@@ -117,15 +118,19 @@ struct Reader<'t> {
     chains: FxHashMap<u32, Chain>,
     last_file: (&'t str, Symbol),
     resolved: FxHashMap<OpUse<'t>, Op>,
-    /// Some of those, each in a slot that the end of its name chooses.
-    recent: [Option<(OpUse<'t>, Op)>; RECENT_OPS],
+    heads: Heads<'t>,
     /// Every name that follows a `with`, once it has mattered.
     subgraph_labels: Option<FxHashSet<&'t str>>,
     /// For the graph being read and those that it is a subgraph of, the subgraphs still to come.
     promises: Vec<FxHashMap<&'t str, Promise<'t>>>,
     subgraphs: usize,
+
+    // The parts of the line being read.
     operands: Vec<Value>,
+    operand_types: Vec<Type>,
     results: Vec<graph::Declaration>,
+    result_types: Vec<Type>,
+    label: Option<Box<str>>,
 }
 
 impl<'t> Reader<'t> {
@@ -142,12 +147,15 @@ impl<'t> Reader<'t> {
             chains: FxHashMap::default(),
             last_file: ("", Symbol::EMPTY),
             resolved: FxHashMap::default(),
-            recent: [const { None }; RECENT_OPS],
+            heads: Heads::new(text.len()),
             subgraph_labels: None,
             promises: Vec::new(),
             subgraphs: 0,
             operands: Vec::new(),
+            operand_types: Vec::new(),
             results: Vec::new(),
+            result_types: Vec::new(),
+            label: None,
         }
     }
 
@@ -175,7 +183,7 @@ impl<'t> Reader<'t> {
         let schema = Schema::read(&mut self.cursor, &context.types, context.limits)?;
         if !self.resolved.is_empty() {
             self.resolved.clear();
-            self.recent.fill(None);
+            self.heads.clear();
         }
         context.ops.declare(&context.types, schema).map_err(|error| self.cursor.error(start, error))
     }
@@ -277,7 +285,9 @@ impl<'t> Reader<'t> {
     /// Expects the end of the line, and goes on to the next one with code.
     #[inline]
     fn end_line(&mut self) -> Parsed<()> {
-        self.cursor.skip_blanks();
+        if self.cursor.peek() != b'\n' {
+            self.cursor.skip_blanks();
+        }
         match self.cursor.peek() {
             b'\n' | b'#' => self.skip_to_code(),
             _ => Err(self.cursor.expected("the end of the line")),

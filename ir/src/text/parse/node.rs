@@ -1,30 +1,83 @@
 //! Reading one node's line, and deciding which op it is.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use super::{Promise, RECENT_OPS, Reader};
+use super::graph::Declaration;
+use super::heads::Head;
+use super::{Promise, Reader};
 use crate::attr::{Attr, Attrs, NamedAttr, find_attr};
 use crate::graph::{At, Block, Graph, NewNode, Node};
 use crate::op_id::Op;
 use crate::ops::{Resolution, TypeList};
-use crate::symbol::Symbol;
+use crate::symbol::{Name, Symbol};
 use crate::syntax::{Cursor, Parsed, SyntaxError, literal};
 use crate::text::{NO_OVERLOAD, PYTHON_ATTR, PYTHON_OP, SUBGRAPH_ATTR};
 
 impl<'t> Reader<'t> {
-    /// Gives the node and its label, and leaves its results in `self.results`.
+    /// Gives the node, and leaves its results in `self.results` and its label in `self.label`.
     #[inline]
-    pub(super) fn read_node(
-        &mut self,
-        graph: &mut Graph,
-        block: Block,
-    ) -> Parsed<(Node, Option<Box<str>>)> {
-        let mut types = TypeList::new();
+    pub(super) fn read_node(&mut self, graph: &mut Graph, block: Block) -> Parsed<Node> {
+        let line = self.cursor;
         self.results.clear();
+        self.result_types.clear();
+        let first = if line.peek() == b'%' { Some(self.read_name(true)?) } else { None };
+        let head_start = self.cursor.offset;
+        let (op, attrs) = match self.recall_head(graph, first)? {
+            Some(meaning) => meaning,
+            None => {
+                self.cursor = line;
+                self.read_head(graph, head_start)?
+            }
+        };
+        let location = self.read_location()?;
+        self.nodes += 1;
+        if self.nodes.is_multiple_of(1024) {
+            self.check_budget(graph.committed_memory().live)?;
+        }
+        let limits = &self.module.context.limits;
+        limits.check_nodes(self.nodes).map_err(|error| self.cursor.error(line.offset, error))?;
+        let node = NewNode::new(op, &self.operands, &self.result_types).attrs(attrs);
+        graph
+            .insert(At::End(block), node.location(location))
+            .map_err(|error| self.cursor.error(line.offset, error))
+    }
+
+    /// Reads to the end of the operands, if what follows the `first` result's name is a known head.
+    #[inline(always)]
+    fn recall_head(
+        &mut self,
+        graph: &Graph,
+        first: Option<(Name, Range<usize>)>,
+    ) -> Parsed<Option<(Op, Attrs)>> {
+        let text = self.cursor.up_to_value();
+        let slot = self.heads.slot_of(text);
+        let fits = |head: &&Head<'_>| head.text == text && head.result.is_some() == first.is_some();
+        let Some(&Head { operands_at, result, .. }) = self.heads.get(slot).filter(fits) else {
+            return Ok(None);
+        };
+        self.cursor.offset += operands_at;
+        self.read_operands(graph)?;
+        let is_chosen = |head: &&Head<'t>| {
+            self.operand_types == head.operand_types[..]
+                || self.resolved.get(&(head.name, self.operand_types[..].into())) == Some(&head.op)
+        };
+        let Some(head) = self.heads.get(slot).filter(is_chosen) else { return Ok(None) };
+        if let Some(((name, bytes), ty)) = first.zip(result) {
+            self.results.push(Declaration { name, bytes, ty });
+            self.result_types.push(ty);
+        }
+        Ok(Some((head.op, head.attrs)))
+    }
+
+    /// Reads from the start of the line to the end of the operands.
+    #[inline(never)]
+    fn read_head(&mut self, graph: &Graph, head_start: usize) -> Parsed<(Op, Attrs)> {
+        let mut head = self.cursor;
         let mut continues = !self.cursor.eat_here("=");
         while continues {
             let declaration = self.read_declaration()?;
-            types.push(declaration.ty);
+            self.result_types.push(declaration.ty);
             self.results.push(declaration);
             continues = self.cursor.list_continues("=")?;
         }
@@ -43,40 +96,42 @@ impl<'t> Reader<'t> {
         if self.cursor.eat_here("[") {
             read_attrs(&mut self.cursor, &mut attrs)?;
         }
+        let operands_at = self.cursor.offset - head_start;
         self.read_operands(graph)?;
-        let location = self.read_location()?;
 
         let at_name = |message: String| SyntaxError::new(bytes.clone(), message);
-
-        let mut op = self.choose_op(graph, name, start, &mut attrs).map_err(at_name)?;
-        let mut label = None;
+        let mut op = self.choose_op(name, start, &mut attrs).map_err(at_name)?;
+        // These mean more than their text says, or end where only the rest of the line can tell.
+        let is_special =
+            op == Op::SCOPE || name == PYTHON_OP || find_attr(&attrs, SUBGRAPH_ATTR).is_some();
         if op == Op::CONSTANT {
-            op = self.interpret_constant(&mut attrs, &types);
+            op = self.interpret_constant(&mut attrs);
         } else if op == Op::SCOPE {
-            label = take_attr(&mut attrs, "label")
+            self.label = take_attr(&mut attrs, "label")
                 .map(|label| self.module.context.display_attr(&label).trim().into());
         }
-        self.nodes += 1;
-        if self.nodes.is_multiple_of(1024) {
-            self.check_budget(graph.committed_memory().live)?;
+        let attrs = if attrs.is_empty() {
+            Ok(Attrs::NONE)
+        } else {
+            self.module.context.intern_attrs(&attrs)
+        };
+        let attrs = attrs.map_err(|error| at_name(error.to_string()))?;
+
+        head.offset = head_start;
+        let text = head.up_to_value();
+        if !is_special && operands_at < text.len() {
+            let (result, operand_types) =
+                (self.result_types.first().copied(), self.operand_types[..].into());
+            self.heads.insert(Head { text, operands_at, result, name, op, attrs, operand_types });
         }
-        let context = &self.module.context;
-        let attrs = context.limits.check_nodes(self.nodes).and_then(|()| {
-            if attrs.is_empty() { Ok(Attrs::NONE) } else { context.intern_attrs(&attrs) }
-        });
-        let node = NewNode::new(op, &self.operands, &types)
-            .attrs(attrs.map_err(|error| at_name(error.to_string()))?);
-        let node = graph
-            .insert(At::End(block), node.location(location))
-            .map_err(|error| at_name(error.to_string()))?;
-        Ok((node, label))
+        Ok((op, attrs))
     }
 
     /// Tells function constants from others, and lets the declared type decide a value.
-    fn interpret_constant(&mut self, attrs: &mut [NamedAttr], results: &TypeList) -> Op {
+    fn interpret_constant(&mut self, attrs: &mut [NamedAttr]) -> Op {
         let (context, has_value) = (&mut self.module.context, find_attr(attrs, "value").is_some());
         for (key, attr) in attrs {
-            match (&**key, &*attr, results.first()) {
+            match (&**key, &*attr, self.result_types.first()) {
                 ("name", Attr::Str(name), _) if !has_value => {
                     *attr = Attr::Graph(context.intern(name));
                     return Op::FUNCTION;
@@ -88,10 +143,8 @@ impl<'t> Reader<'t> {
         Op::CONSTANT
     }
 
-    #[inline]
     fn choose_op(
         &mut self,
-        graph: &Graph,
         name: &'t str,
         offset: usize,
         attrs: &mut Vec<NamedAttr>,
@@ -101,20 +154,9 @@ impl<'t> Reader<'t> {
             take_attr(attrs, "overload");
             return Ok(op);
         }
-        let types =
-            || self.operands.iter().filter_map(|&operand| Some(graph.value(operand).ok()?.ty()));
-        let slot =
-            name.bytes().rev().take(3).fold(name.len(), |hash, byte| hash * 31 + usize::from(byte))
-                % RECENT_OPS;
-        if let Some(((recent, operands), op)) = &self.recent[slot]
-            && *recent == name
-            && types().eq(operands.iter().copied())
-        {
-            return Ok(*op);
-        }
-        let key = (name, types().collect());
+        let key = (name, self.operand_types[..].into());
         match self.resolved.get(&key) {
-            Some(&op) => Ok(self.recent[slot].insert((key, op)).1),
+            Some(&op) => Ok(op),
             None => self.resolve(key, offset, attrs),
         }
     }

@@ -4,16 +4,18 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::Value;
 use crate::symbol::{Name, Spelling};
+use crate::types::Type;
 
 #[derive(Clone, Copy)]
 struct Binding {
     value: Value,
+    ty: Type,
     /// The block that defines it, counted from the start of the text.
     block: u32,
 }
 
 pub(super) enum Lookup {
-    Found(Value),
+    Found(Value, Type),
     /// It is defined in a block of this graph that has ended.
     OutOfScope,
     Undefined,
@@ -53,7 +55,7 @@ impl Scopes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, name: Name) -> &mut Option<Binding> {
         let (table, index) = match name.spelling() {
             Spelling::Number(number) if number as usize >= self.dense_limit => {
@@ -73,7 +75,9 @@ impl Scopes {
     pub(super) fn lookup(&mut self, name: Name) -> Lookup {
         let binding = *self.entry(name);
         match binding {
-            Some(binding) if self.is_open[binding.block as usize] => Lookup::Found(binding.value),
+            Some(binding) if self.is_open[binding.block as usize] => {
+                Lookup::Found(binding.value, binding.ty)
+            }
             Some(binding) if self.stack.first().is_some_and(|&body| binding.block > body) => {
                 Lookup::OutOfScope
             }
@@ -82,9 +86,9 @@ impl Scopes {
     }
 
     /// Defines `name` in the innermost open block, unless it is in scope already.
-    #[inline]
-    pub(super) fn define(&mut self, name: Name, value: Value) -> bool {
-        let binding = self.stack.last().map(|&block| Binding { value, block });
+    #[inline(always)]
+    pub(super) fn define(&mut self, name: Name, value: Value, ty: Type) -> bool {
+        let binding = self.stack.last().map(|&block| Binding { value, ty, block });
         std::mem::replace(self.entry(name), binding)
             .is_none_or(|old| !self.is_open[old.block as usize])
     }

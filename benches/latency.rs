@@ -5,22 +5,21 @@
 mod hostile;
 
 use std::hint::black_box;
+mod support;
+
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use inlayer::prelude::*;
 
 /// The least microseconds that `run` took, in batches of `batch`, over a third of a second.
 fn best<T, U>(batch: usize, mut prepare: impl FnMut() -> T, mut run: impl FnMut(T) -> U) -> f64 {
-    let (start, mut best) = (Instant::now(), Duration::MAX);
-    while start.elapsed() < Duration::from_millis(330).max(best.min(Duration::from_secs(1)) * 5) {
-        let (inputs, mut outputs): (Vec<T>, _) =
-            ((0..batch).map(|_| prepare()).collect(), Vec::with_capacity(batch));
-        let begun = Instant::now();
+    let prepare_all = || ((0..batch).map(|_| prepare()).collect(), Vec::with_capacity(batch));
+    let run_all = |(inputs, mut outputs): (Vec<T>, Vec<U>)| {
         outputs.extend(inputs.into_iter().map(&mut run));
-        best = best.min(begun.elapsed());
-    }
-    best.as_secs_f64() * 1e6 / batch as f64
+        outputs
+    };
+    support::best(Duration::from_millis(330), prepare_all, run_all) * 1e6 / batch as f64
 }
 
 /// A loop over a slice with a branch in it, and arithmetic to make up about `ops` ops.

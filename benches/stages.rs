@@ -7,7 +7,7 @@ mod support;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Parser as _;
 use inlayer::passes::Catalog;
@@ -53,15 +53,8 @@ const STAGES: [&str; 16] = [
     "drop",
 ];
 
-/// The least seconds of the runs that fit into a twentieth of a second, or of two.
-fn best<T, U>(mut prepare: impl FnMut() -> T, mut run: impl FnMut(T) -> U) -> f64 {
-    let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
-    while start.elapsed() < Duration::from_millis(if runs < 2 { 1000 } else { 50 }) {
-        let input = prepare();
-        let (begun, _output) = (Instant::now(), run(input));
-        (best, runs) = (best.min(begun.elapsed()), runs + 1);
-    }
-    best.as_secs_f64()
+fn best<T, U>(prepare: impl FnMut() -> T, run: impl FnMut(T) -> U) -> f64 {
+    support::best(Duration::from_millis(50), prepare, run)
 }
 
 struct Input {

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![deny(unsafe_code)]
 
 pub use inlayer_exec as exec;
 pub use inlayer_ir as ir;

@@ -2,11 +2,13 @@
 //! prints Markdown tables. `docs/performance.md` gives the method.
 
 mod native;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::Parser as _;
 use inlayer::passes::Catalog;
@@ -41,14 +43,8 @@ fn workloads() -> [(&'static str, Vec<Data>); 11] {
     ]
 }
 
-/// The least seconds of the runs that fit into a fifth of a second.
 fn best<T>(mut run: impl FnMut() -> T) -> f64 {
-    let start = Instant::now();
-    let timed = std::iter::repeat_with(|| (Instant::now(), black_box(run())).0.elapsed());
-    let times = timed
-        .enumerate()
-        .take_while(|&(index, _)| index < 3 || start.elapsed() < Duration::from_millis(200));
-    times.map(|(_, time)| time.as_secs_f64()).fold(f64::MAX, f64::min)
+    support::best(Duration::from_millis(200), || (), |()| run())
 }
 
 struct Workload {

@@ -173,17 +173,14 @@ pub(crate) fn time<T>(
     copy: impl Fn(&T) -> T,
     run: impl Fn(&mut T),
 ) -> f64 {
-    let timed = |input: &mut T| {
-        let start = Instant::now();
-        run(input);
-        start.elapsed()
-    };
-    if !is_warm {
-        return timed(&mut input).as_secs_f64();
+    if is_warm {
+        let keeping = |mut copy| {
+            run(&mut copy);
+            copy
+        };
+        return support::best(Duration::from_millis(200), || copy(&input), keeping);
     }
-    let (start, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
-    while start.elapsed() < Duration::from_millis(if runs < 3 { 2000 } else { 200 }) {
-        (best, runs) = (best.min(timed(&mut copy(&input))), runs + 1);
-    }
-    best.as_secs_f64()
+    let start = Instant::now();
+    run(&mut input);
+    start.elapsed().as_secs_f64()
 }

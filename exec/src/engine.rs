@@ -74,7 +74,7 @@ pub(crate) enum Code {
 /// The stacks of a worker, which it keeps between runs.
 #[derive(Default)]
 pub(crate) struct Stacks {
-    interpreter: interp::Stacks,
+    interpreter: interp::CallStack,
     #[cfg(feature = "jit")]
     native: NativeStack,
 }

@@ -12,7 +12,8 @@ use crate::runtime::Run;
 use crate::worker::Datums;
 use crate::{Program, RunError, Worker};
 
-type Called<T> = Result<T, Box<RunError>>;
+/// What a call gives.
+pub type Called<T> = Result<T, Box<RunError>>;
 
 /// What arguments are handed to. Only this crate can use one.
 pub struct Passing<'r, 'a>(&'r mut Run<'a>);
@@ -229,5 +230,17 @@ impl DynamicFunction {
                 .zip(&self.params)
                 .try_for_each(|(arg, &ty)| arg.0.pass(ty, run).map(|datum| passed.push(datum)))
         })
+    }
+}
+
+impl std::fmt::Debug for Argument<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Argument").finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for Passing<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Passing").finish_non_exhaustive()
     }
 }

@@ -13,11 +13,13 @@ use crate::{RunLimits, Worker};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct WorkerId(u64);
 
-impl Default for WorkerId {
-    /// A new one.
+/// A worker's own id. Each default is a new one.
+pub(crate) struct OwnId(pub(crate) WorkerId);
+
+impl Default for OwnId {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+        Self(WorkerId(NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 }
 

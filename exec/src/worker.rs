@@ -10,6 +10,7 @@ use inlayer_ir::eval::{Datum, FromDatum, Outcome};
 use smallvec::SmallVec;
 
 use crate::engine::Stacks;
+use crate::pool::OwnId;
 use crate::pool::{Membership, WorkerId};
 use crate::runtime::{Gauge, Meter, Run, Store};
 use crate::{Program, RunError};
@@ -42,7 +43,7 @@ pub struct Worker {
     cancel: Option<Arc<AtomicBool>>,
     fuel_left: Option<u64>,
     swept_bytes: usize,
-    id: WorkerId,
+    id: OwnId,
     pub(crate) membership: Option<Membership>,
 }
 
@@ -67,7 +68,7 @@ impl Worker {
 
     /// What a [`WorkerPool`](crate::WorkerPool) knows it by.
     pub fn id(&self) -> WorkerId {
-        self.id
+        self.id.0
     }
 
     /// What it holds. During a run, ask its [`WorkerPool`](crate::WorkerPool).

@@ -10,5 +10,5 @@ use pipelines::{GENERATOR, check, pipeline_of};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((pass, program)) = bytes.split_at_checked(1) else { return };
-    check(&GENERATOR.from_bytes(program).unwrap(), &pipeline_of(pass), Engine::ALL).unwrap();
+    check(&GENERATOR.case_for_bytes(program).unwrap(), &pipeline_of(pass), Engine::ALL).unwrap();
 });

@@ -47,6 +47,24 @@ impl Attr {
         }
     }
 
+    /// Its bits as a `scalar`, if it is a number or a flag.
+    #[inline]
+    pub fn to_bits(&self, scalar: Scalar) -> Option<u64> {
+        match (self, scalar) {
+            (Self::Bool(flag), _) => Some((*flag).into()),
+            (Self::Int(number), Scalar::I32) => Some((*number as u32).into()),
+            (Self::Int(number), _) => Some(*number as u64),
+            (Self::Float(number), Scalar::F32) => Some((*number as f32).to_bits().into()),
+            (Self::Float(number), _) => Some(number.to_bits()),
+            _ => None,
+        }
+    }
+
+    /// Whether any part of it is kept as written.
+    pub fn has_opaque(&self) -> bool {
+        self.any(&|part| matches!(part, Self::Opaque(_)))
+    }
+
     /// The string, if this is one.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Str(text) = self { Some(text) } else { None }

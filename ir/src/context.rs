@@ -137,11 +137,6 @@ impl Context {
         }
     }
 
-    /// The attributes of a node of [`Op::FUNCTION`] that names this graph.
-    pub fn function_attrs(&self, name: Symbol) -> Attrs {
-        self.attrs.intern(&[("name".into(), Attr::Graph(name))])
-    }
-
     /// The attributes that `attrs` stands for.
     #[inline]
     pub fn attrs(&self, attrs: Attrs) -> &[NamedAttr] {
@@ -300,5 +295,11 @@ impl Context {
             + Memory::of_map(&self.sources)
             + self.buffers.committed_memory()
             + Memory::of_vec(&self.text_files)
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("limits", &self.limits).finish_non_exhaustive()
     }
 }

@@ -276,10 +276,7 @@ impl Writer<'_> {
             Attr::Float(number) => (1, number.to_bits()),
             _ => {
                 literal::write(&mut self.text, attr, &self.context.symbols);
-                (
-                    2 + u32::from(attr.any(&|part| matches!(part, Attr::Opaque(_)))),
-                    self.text.len() as u64,
-                )
+                (2 + u32::from(attr.has_opaque()), self.text.len() as u64)
             }
         };
         self.words.extend([kind, bits as u32, (bits >> 32) as u32]);

@@ -20,6 +20,7 @@ mod module;
 mod op_id;
 pub mod ops;
 mod source;
+mod suggest;
 mod symbol;
 mod syntax;
 mod text;
@@ -28,12 +29,12 @@ mod verify;
 
 pub use attr::{Attr, Attrs, NamedAttr, find_attr};
 pub use buffer::{Buffer, BufferRegistry, ConcatError, Registration};
-pub use builder::{BuildError, Builder, Built, Expander, Function, OpName, Variable};
+pub use builder::{BuildError, Builder, Built, Function, OpName, Variable};
 pub use context::{Callee, Context};
 pub use diagnostic::render_frames;
 pub use fingerprint::Fingerprint;
 pub use graph::{
-    At, Block, BlockMap, BlockRef, Copier, Def, EditError, Expansion, Extent, Graph, InlineHint,
+    At, Block, BlockMap, BlockRef, Copier, Def, EditError, Extent, Graph, InlineHint, Inlining,
     Linkage, NewNode, Node, NodeMap, NodeRef, Step, Treatment, UseRef, User, Value, ValueMap,
     ValueRef, Walk,
 };
@@ -41,9 +42,10 @@ pub use limits::{LimitError, Limits};
 pub use link::LinkError;
 pub use location::{Chain, Frame, Location, Place, Span};
 pub use memory::Memory;
-pub use module::{Graphs, Module, NameError, did_you_mean, most_similar};
+pub use module::{Graphs, Module, NameError};
 pub use op_id::Op;
 pub use ops::{Effects, OpDef, Operands, Registry, Traits};
+pub use suggest::{did_you_mean, most_similar};
 pub use symbol::{Name, Symbol};
 pub use text::{ParseError, Parser, Unverified};
 pub use types::{AnnotationRule, Contents, SubtypeRule, Type, TypeKind, Types};

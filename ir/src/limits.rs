@@ -5,7 +5,7 @@
 pub struct Limits {
     /// How deep blocks, and types, may nest.
     pub nesting: usize,
-    /// How many nodes all graphs may hold together.
+    /// How many nodes all graphs may hold together. A builder counts only its own function.
     pub nodes: usize,
     /// How many bytes the module may commit, apart from its buffers.
     pub bytes: Option<usize>,
@@ -19,7 +19,7 @@ impl Default for Limits {
 
 impl Limits {
     /// Links are 32 bits wide and carry tags, so no setting goes past this.
-    const MOST_NODES: usize = 1 << 28;
+    const MAX_NODES: usize = 1 << 28;
 
     /// Refuses a depth of blocks or types past the limit.
     #[inline]
@@ -38,7 +38,7 @@ impl Limits {
     /// Refuses a count of nodes past the limit.
     #[inline]
     pub fn check_nodes(&self, count: usize) -> Result<(), LimitError> {
-        let limit = self.nodes.min(Self::MOST_NODES);
+        let limit = self.nodes.min(Self::MAX_NODES);
         if count > limit { Err(LimitError::Nodes(limit)) } else { Ok(()) }
     }
 }

@@ -11,6 +11,7 @@ use crate::graph::{EditError, Graph, Linkage};
 use crate::limits::{LimitError, Limits};
 use crate::memory::Memory;
 use crate::ops::Registry;
+use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::Symbol;
 
 /// A program: graphs that call each other by name.
@@ -47,27 +48,6 @@ pub enum NameError {
     /// Another graph has the name.
     #[error("there is already a graph named `{0}`")]
     Duplicate(String),
-}
-
-/// The one of `known` that `name` is most likely a misspelling, or the last part, of.
-pub fn most_similar<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    // Edit distance is quadratic, and no one misspells a name that long.
-    const LONGEST: usize = 200;
-    let score = |candidate: &str| match candidate.strip_suffix(name) {
-        Some(prefix) if prefix.ends_with(['.', ':']) => 1.0,
-        _ if name.len().max(candidate.len()) > LONGEST => 0.0,
-        _ => strsim::normalized_damerau_levenshtein(name, candidate),
-    };
-    let scored = known.into_iter().take(10_000).map(|candidate| (score(candidate), candidate));
-    scored
-        .filter(|(score, _)| *score >= 0.5)
-        .min_by(|a, b| b.0.total_cmp(&a.0))
-        .map(|(_, candidate)| candidate)
-}
-
-/// The end of a message about a name that was not found.
-pub fn did_you_mean(similar: Option<&str>) -> String {
-    similar.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 impl Module {
@@ -298,5 +278,11 @@ impl Graphs {
             }
             is_kept
         });
+    }
+}
+
+impl std::fmt::Debug for Graphs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
     }
 }

@@ -38,6 +38,18 @@ impl Op {
         usize::from(self.0 & !Self::REFERS_TO_GRAPH)
     }
 
+    /// Whether it is a branch, a loop or a scope: the ops whose blocks have a known meaning.
+    #[inline]
+    pub fn is_control(self) -> bool {
+        matches!(self, Self::IF | Self::LOOP | Self::SCOPE)
+    }
+
+    /// Whether it is one of the core ops that give a value from their attributes alone.
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::CONSTANT | Self::FUNCTION | Self::UNINITIALIZED | Self::BUFFER)
+    }
+
     /// Whether nodes of this op call or name another graph.
     #[inline]
     pub fn refers_to_graph(self) -> bool {

@@ -24,7 +24,7 @@ pub fn optimize(module: &mut Module) -> Result<(), PassError> {
 }
 
 /// The passes that a pipeline such as `inline-all,dce` may name.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Catalog {
     passes: IndexMap<String, (Pipeline, String)>,
 }

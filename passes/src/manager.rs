@@ -46,7 +46,7 @@ pub struct PassReport {
 /// A list of passes.
 #[derive(Clone, Default)]
 pub struct Pipeline {
-    pub(crate) passes: Vec<Arc<dyn Pass>>,
+    passes: Vec<Arc<dyn Pass>>,
     verify_each: bool,
     wants_remarks: bool,
 }
@@ -67,6 +67,11 @@ impl Pipeline {
     pub fn then_all(mut self, other: &Self) -> Self {
         self.passes.extend(other.passes.iter().cloned());
         self
+    }
+
+    /// The names of its passes, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.passes.iter().map(|pass| pass.name())
     }
 
     /// Sets whether the module is verified after each pass.
@@ -123,5 +128,11 @@ impl Pipeline {
             Ok(report)
         };
         self.passes.iter().map(run).collect()
+    }
+}
+
+impl std::fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.names()).finish()
     }
 }

@@ -43,6 +43,7 @@ impl Rewrites {
 
 /// The node that a rule is shown, and the means to build its replacement. What a rule builds
 /// before it gives `None` is taken away again.
+#[derive(Debug)]
 pub struct Match<'a> {
     graph: &'a mut Graph,
     facts: Facts<'a>,
@@ -188,5 +189,11 @@ impl GraphPass for Rewrites {
         }
         session.count("rewritten", applied as u64);
         Ok(applied > 0)
+    }
+}
+
+impl std::fmt::Debug for Rewrites {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rewrites").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -13,7 +13,7 @@ use crate::{Pass, PassError, Remark};
 pub(crate) const WORTH_THREADS: usize = 2000;
 
 /// The analyses of a module, each computed when first asked for and kept until a pass changes it.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Session {
     call_graph: Option<Arc<CallGraph>>,
     summaries: Option<Arc<Summaries>>,

@@ -75,15 +75,13 @@ impl GraphPass for Unroll {
                 Some([add?, sub?, mul?, div?])
             };
             let (location, body_id) = (looping.location(), body.id());
-            if graph.node_count() + 2 * self.budget + 8 > allowance {
-                break;
-            } else if let Some(count) =
-                count.filter(|count| count.saturating_mul(size) <= self.budget)
-            {
+            // Half of the room is left for the arithmetic and the remainder of a partial unrolling.
+            let budget = self.budget.min(allowance.saturating_sub(graph.node_count() + 8) / 2);
+            if let Some(count) = count.filter(|count| count.saturating_mul(size) <= budget) {
                 Unroller { graph, facts, node, body: body_id, location }.fully(count)?;
                 session.count("unrolled fully", 1);
             } else if self.factor > 1
-                && self.factor.saturating_mul(size) <= self.budget
+                && self.factor.saturating_mul(size) <= budget
                 && let Some(ops) = arithmetic()
             {
                 Unroller { graph, facts, node, body: body_id, location }

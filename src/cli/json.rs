@@ -79,7 +79,12 @@ fn read(json: &Value, ty: Type, types: &Types) -> Option<Data> {
                     .map(Data::List)
             };
             let mut members: Vec<Type> = types.members(ty).collect();
-            members.sort_by_key(|member| member.kind() != TypeKind::List);
+            // Members come in the order of their ids, which must not decide a result.
+            if members.len() > 1 {
+                members.sort_by_cached_key(|&member| {
+                    (member.kind() != TypeKind::List, types.display(member).to_string())
+                });
+            }
             members.into_iter().find_map(|member| match (member.kind(), types.args(member)) {
                 _ if member == Type::ANY => list(member),
                 (TypeKind::List, &[element]) => list(element),

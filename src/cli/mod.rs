@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::FromArgMatches;
 use inlayer_exec::RunError;
 use inlayer_ir::{Limits, Module, Parser, Registry};
@@ -117,15 +117,10 @@ impl Tool {
     }
 
     fn pipeline(&self, args: &PipelineArgs) -> Result<Pipeline> {
-        self.catalog.pipeline(
-            &args
-                .print_after
-                .iter()
-                .filter(|name| *name != "all")
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(","),
-        )?;
+        for name in args.print_after.iter().filter(|name| *name != "all") {
+            let is_pass = self.catalog.pipeline(name)?.names().eq([name]);
+            ensure!(is_pass, "`--print-after` takes passes or `all`, but `{name}` is a pipeline");
+        }
         let names = if args.optimize { "default".into() } else { args.passes.join(",") };
         Ok(self.catalog.pipeline(&names)?.verify_each(args.verify_each).remarks(args.remarks))
     }

@@ -101,6 +101,7 @@ impl Tool {
             use inlayer_exec::Listing::{CraneliftIr, MachineCode};
             let listing = if let ListingArg::Clif = listing { CraneliftIr } else { MachineCode };
             let text = Program::new(&module, Engine::Jit)?.listing(listing)?;
+            stats.write(args.pipeline.stats.as_deref())?;
             return files::write(None, |out| out.write_all(text.as_bytes()));
         }
 

@@ -133,7 +133,7 @@ impl Drawing<'_> {
         let id = self.add_box(&[line], block.yields(), "style=\"rounded,filled\" fillcolor=gray90");
         self.keep_order(id);
         self.last_effects.pop();
-        if let Some(target) = block.exit().or(block.owner()) {
+        if let Some(target) = block.target() {
             self.holders[target.id()].ends.push(id);
             self.writer.close_frame();
         }

@@ -1,13 +1,13 @@
 //! Cuts at branches, loops and scopes.
 
-use inlayer_ir::{At, Block, Graph, Module, Node, NodeRef, Op, Step};
+use inlayer_ir::{Block, Graph, Module, Node, NodeRef, Op, Step};
 
 use super::chunk::{Chunk, Edited, dropped, each_node, ids, kept};
-use super::nodes::erase_after;
+
 use super::stand_in::StandIn;
 
 fn is_control(node: NodeRef<'_>) -> bool {
-    matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE)
+    node.op().is_control()
 }
 
 /// Replaces nodes by one run of their block with this index.
@@ -21,25 +21,16 @@ pub(super) fn unwrap(module: &mut Module, chunk: &mut Chunk, index: usize) -> Ed
 
 fn splice(graph: &mut Graph, node: Node, block: Block) -> Edited {
     let view = graph.node(node)?;
-    let (outer, is_loop) = (view.block().id(), view.op() == Op::LOOP);
+    let is_loop = view.op() == Op::LOOP;
     // A loop's limit stands in for its iteration.
     let args = view.operands().take(1).chain(view.operands().skip(2));
     for (param, arg) in ids(graph.block(block)?.params()).into_iter().zip(ids(args)) {
         graph.replace_uses(param, arg)?;
     }
-    while let Some(first) = graph.block(block)?.first() {
-        graph.move_node(first.id(), At::Before(node))?;
+    if let Some(yields) = graph.splice_block(block)? {
+        graph.replace_node(node, &yields[usize::from(is_loop)..])?;
     }
-    let yields = ids(graph.block(block)?.yields());
-    match graph.block(block)?.exit().map(NodeRef::id).filter(|&scope| scope != node) {
-        None => Ok(graph.replace_node(node, &yields[usize::from(is_loop)..])?),
-        Some(scope) => {
-            graph.set_exit(outer, Some(scope))?;
-            graph.set_operands(outer, &yields)?;
-            erase_after(graph, node)?;
-            Ok(graph.erase(node)?)
-        }
-    }
+    Ok(())
 }
 
 /// Removes results, with all that is yielded and carried for them.
@@ -65,7 +56,7 @@ pub(super) fn drop_results(module: &mut Module, chunk: &mut Chunk) -> Edited {
 /// The blocks that give `node` its results, each with how many other values it yields first.
 fn ends(node: NodeRef<'_>) -> Vec<(Block, usize)> {
     let end = |step| match step {
-        Step::Leave(block) if block.exit().or(block.owner()) == Some(node) => {
+        Step::Leave(block) if block.target() == Some(node) => {
             Some((block.id(), usize::from(node.op() == Op::LOOP)))
         }
         _ => None,

@@ -41,7 +41,9 @@ fn drop_if_unreached(module: &mut Module, names: &[Symbol]) {
 
 fn set_linkages(module: &mut Module, linkages: impl IntoIterator<Item = (Symbol, Linkage)>) {
     for (name, linkage) in linkages {
-        module.graphs.get_mut(name).into_iter().for_each(|graph| graph.set_linkage(linkage));
+        if let Some(graph) = module.graphs.get_mut(name) {
+            graph.set_linkage(linkage);
+        }
     }
 }
 

@@ -45,7 +45,7 @@ pub(super) fn return_early(module: &mut Module, chunk: &mut Chunk) -> Edited {
 }
 
 /// Erases what follows `node` in its block. The terminator must not use it.
-pub(super) fn erase_after(graph: &mut Graph, node: Node) -> Edited {
+fn erase_after(graph: &mut Graph, node: Node) -> Edited {
     while let Some(last) = graph.node(node)?.block().last().filter(|last| last.id() != node) {
         graph.erase(last.id())?;
     }

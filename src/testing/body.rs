@@ -75,7 +75,7 @@ pub(super) struct Body<'a, 'm, 'c> {
     line: u32,
 }
 
-const MOST_STATEMENTS: u32 = 40;
+const MAX_STATEMENTS: u32 = 40;
 
 impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
     pub(super) fn build(
@@ -247,7 +247,7 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
         let file = context.intern("random.dsl");
         let span = context.span(file, 100 * self.index as u32 + self.line, 1, 0);
         self.b.at(span);
-        match self.choices.below(if depth < 4 && self.line < MOST_STATEMENTS { 32 } else { 24 }) {
+        match self.choices.below(if depth < 4 && self.line < MAX_STATEMENTS { 32 } else { 24 }) {
             0..=2 => self.apply("test::log", &[Type::ANY]),
             3..=6 => self.arithmetic(),
             7 | 8 => {

@@ -21,14 +21,13 @@ pub struct Case {
 
 /// All that one run shows.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Observation {
+struct Observation {
     /// The result, or the error with its frames.
-    pub outcome: Result<Data, Box<RunError>>,
+    outcome: Result<Data, Box<RunError>>,
     /// What ops have [recorded](super::record), in order.
-    pub effects: Vec<String>,
+    effects: Vec<String>,
     /// What a run that succeeded left for the final sweep. Only cycles should.
-    pub uncounted_bytes: usize,
+    uncounted_bytes: usize,
 }
 
 /// A version of a program that differs from the original, or does not compile. It displays with both.

@@ -40,14 +40,14 @@ impl Generator {
     }
 
     /// The program of this seed.
-    pub fn from_seed(&self, seed: u64) -> Built<Case> {
+    pub fn case_for_seed(&self, seed: u64) -> Built<Case> {
         let mut bytes = vec![0; 4096];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
-        self.from_bytes(&bytes)
+        self.case_for_bytes(&bytes)
     }
 
     /// The program whose every decision these bytes make, for a fuzzer.
-    pub fn from_bytes(&self, bytes: &[u8]) -> Built<Case> {
+    pub fn case_for_bytes(&self, bytes: &[u8]) -> Built<Case> {
         let (mut module, choices) =
             (Module::new(self.registry.clone()), &mut Choices(bytes.iter()));
         let mut input = || {

@@ -8,7 +8,7 @@
 //! let cube = registry.define_function("my::cube", Effects::PURE, |x: i64| x.wrapping_pow(3))?;
 //! let generator = Generator::new(registry)?.with_op(cube);
 //! for seed in 0..20 {
-//!     let case = generator.from_seed(seed)?;
+//!     let case = generator.case_for_seed(seed)?;
 //!     Differential::new().check(&case, optimize)?;
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -21,7 +21,7 @@ mod generator;
 mod journal;
 mod snapshot;
 
-pub use differential::{Case, Differential, Mismatch, Observation};
+pub use differential::{Case, Differential, Mismatch};
 pub use generator::Generator;
 pub use journal::record;
 pub use snapshot::snapshot;

@@ -172,7 +172,11 @@ fn the_accounts_match_the_allocator() {
     let modules = [
         check_account("one node", || sum_of(registry, "main", 1), of_module),
         check_account("100,000 nodes", || sum_of(registry, "main", 100_000), of_module),
-        check_account("a generated module", || generator.from_seed(3).unwrap().module, of_module),
+        check_account(
+            "a generated module",
+            || generator.case_for_seed(3).unwrap().module,
+            of_module,
+        ),
         check_account(
             "TorchScript",
             || parser.parse(include_str!("../../benches/engines/programs.ir")).unwrap(),

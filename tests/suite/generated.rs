@@ -14,7 +14,8 @@ const INTERPRETER: &[Engine] = &[Engine::Interpreter];
 /// `INLAYER_SEEDS=N` tries N times as many.
 fn cases(seeds: Range<u64>) -> impl Iterator<Item = (u64, Case)> {
     let scale = std::env::var("INLAYER_SEEDS").map_or(1, |scale| scale.parse().unwrap());
-    (seeds.start * scale..seeds.end * scale).map(|seed| (seed, GENERATOR.from_seed(seed).unwrap()))
+    (seeds.start * scale..seeds.end * scale)
+        .map(|seed| (seed, GENERATOR.case_for_seed(seed).unwrap()))
 }
 
 fn check_all(seeds: Range<u64>, engines: &[Engine], passes: impl Fn(u64) -> String) {
@@ -136,6 +137,6 @@ fn an_op_that_hides_its_effect_is_caught() {
         .unwrap();
     let generator = Generator::new(registry).unwrap().with_op(op);
     assert!((0..50).any(|seed| {
-        Differential::new().check(&generator.from_seed(seed).unwrap(), optimize).is_err()
+        Differential::new().check(&generator.case_for_seed(seed).unwrap(), optimize).is_err()
     }));
 }

@@ -113,7 +113,7 @@ fn generated_programs_behave_the_same_in_another_module() {
         };
         Differential::new()
             .engines(&[Engine::Interpreter])
-            .check(&GENERATOR.from_seed(seed).unwrap(), link)
+            .check(&GENERATOR.case_for_seed(seed).unwrap(), link)
             .unwrap();
     }
 }

@@ -22,6 +22,7 @@ mod depth;
 mod dot;
 mod editing;
 mod embedding;
+mod every_op;
 mod generated;
 mod growth;
 mod inlining;

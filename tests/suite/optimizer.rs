@@ -111,7 +111,7 @@ fn overlapping_cycles_end_and_a_second_run_adds_nothing() {
 #[test]
 fn a_second_run_adds_nothing_to_generated_programs() {
     for seed in 0..300 {
-        let once = after("inline,simplify,inline", GENERATOR.from_seed(seed).unwrap().module);
+        let once = after("inline,simplify,inline", GENERATOR.case_for_seed(seed).unwrap().module);
         assert!(after("inline", once.clone()).node_count() <= once.node_count(), "seed {seed}");
     }
 }
@@ -120,7 +120,7 @@ fn a_second_run_adds_nothing_to_generated_programs() {
 fn the_output_is_the_same_on_any_number_of_threads() {
     let parser = Parser::new(GENERATOR.registry().clone());
     let renamed = |seed| {
-        let text = GENERATOR.from_seed(seed).unwrap().module.to_string();
+        let text = GENERATOR.case_for_seed(seed).unwrap().module.to_string();
         text.replace("graph @", &format!("graph @m{seed}."))
             .replace("[name=\"", &format!("[name=\"m{seed}."))
     };

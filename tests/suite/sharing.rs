@@ -325,7 +325,7 @@ fn another_buffer_is_a_miss() {
 fn fingerprints_are_equal_exactly_if_the_prints_are() {
     let parser = Parser::new(GENERATOR.registry().clone());
     let modules =
-        (0..300).map(|seed| after("inline", GENERATOR.from_seed(seed / 2).unwrap().module));
+        (0..300).map(|seed| after("inline", GENERATOR.case_for_seed(seed / 2).unwrap().module));
     let pairs: Vec<_> = modules
         .map(|module| {
             (module.extract("main").unwrap().to_string(), module.fingerprint("main").unwrap())

@@ -42,10 +42,14 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     let extends = WRITES.storing(Operands::at(1)).reading(Operands::ALL);
     let natives: [(&str, Effects, NativeFn); _] = [
         ("aten::Size(int[] sizes) -> int[]", READS.aliasing(Operands::ALL), |call| call.datum(0)),
-        ("aten::sort.any(t[] self, bool reverse) -> ()", READS.writing(Operands::at(0)), sort),
+        (
+            "aten::sort.any(t[] self, bool reverse) -> ()",
+            READS.writing(Operands::at(0)).with(Traits::RAISES),
+            sort,
+        ),
         (
             "aten::sorted.any(t[] self) -> t[]",
-            READS.aliasing(Operands::ALL).with(Traits::FRESH),
+            READS.aliasing(Operands::ALL).with(Traits::FRESH | Traits::RAISES),
             sorted,
         ),
         ("aten::list.t(t[] l) -> t[]", COPIES, list::concat),

@@ -12,8 +12,13 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     let (shares, guarded) = (Effects::SHARES, Effects::SHARES.with(Traits::GUARDED));
     let runnable: [(&str, TypeRule, Effects, Builtin); 6] = [
         ("prim::TupleConstruct", ops::tuple_of_operands, shares, Builtin::TupleNew),
-        ("prim::TupleUnpack", ops::tuple_unpacked, shares, Builtin::TupleUnpack),
-        ("prim::TupleIndex", stated::<2, 1>, shares.with(Traits::RAISES), Builtin::TupleGet),
+        (
+            "prim::TupleUnpack",
+            ops::tuple_unpacked,
+            shares.with(Traits::RAISES),
+            Builtin::TupleUnpack,
+        ),
+        ("prim::TupleIndex", tuple_index, shares.with(Traits::RAISES), Builtin::TupleGet),
         ("prim::unchecked_cast", stated::<1, 1>, guarded, Builtin::Cast),
         ("prim::ListConstruct", ops::list_of_operands, Effects::MAKES, Builtin::ListNew),
         ("prim::ListUnpack", ops::list_unpacked, Effects::GETS, Builtin::ListUnpack),
@@ -157,6 +162,12 @@ fn stated<const OPERANDS: usize, const RESULTS: usize>(
     } else {
         Err(format!("gives {RESULTS} results, not {}", results.len()))
     }
+}
+
+fn tuple_index(node: &Application<'_>) -> Result<TypeList, String> {
+    let [tuple, index] = node.operands()?;
+    ops::check_arguments(node.types, &[tuple, index], &[tuple, Type::INT])?;
+    node.declared_result()
 }
 
 fn name<'a>(node: &Application<'a>) -> Result<&'a str, String> {

@@ -180,7 +180,9 @@ impl Assembler<'_> {
     }
 
     fn branch(&mut self, mut jump: Instruction, when: bool, target: Target) {
-        jump.jump_mut().and_then(|jump| jump.0).into_iter().for_each(|flag| *flag = when);
+        if let Some(flag) = jump.jump_mut().and_then(|jump| jump.0) {
+            *flag = when;
+        }
         self.jumps.insert(self.code.instructions.len(), target);
         self.push(jump);
     }

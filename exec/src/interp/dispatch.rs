@@ -6,7 +6,7 @@
 
 use super::bytecode::{Bytecode, Instruction};
 use super::execute::{Machine, Next};
-use super::frames::{Frame, Stacks};
+use super::frames::{CallStack, Frame};
 use crate::runtime::{Pair, Ref, Run};
 
 /// How many handlers may call each other before they return.
@@ -64,7 +64,7 @@ impl Bytecode {
     pub(crate) fn execute(
         &self,
         run: &mut Run<'_>,
-        stacks: &mut Stacks,
+        stacks: &mut CallStack,
         adapter: u32,
         args: Ref,
     ) -> Option<Pair> {

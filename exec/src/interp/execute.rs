@@ -7,8 +7,8 @@ use inlayer_ir::eval::{Fault, Operator, Outcome, Scalar};
 use smallvec::SmallVec;
 
 use super::bytecode::{Bytecode, Instruction, Routine, Three, with_opcodes};
-use super::frames::{Caller, Frame, Stacks};
-use crate::runtime::{Pair, Ref, Run};
+use super::frames::{CallStack, Caller, Frame};
+use crate::runtime::{Pair, Ref, Run, retain};
 
 /// An instruction, and the frame that it runs in.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(super) struct Next(pub(super) *const Instruction, pub(super) Frame);
 pub(super) struct Machine<'m, 'r> {
     code: &'m Bytecode,
     run: &'m mut Run<'r>,
-    stacks: &'m mut Stacks,
+    stacks: &'m mut CallStack,
     /// Where the current frame starts and ends.
     base: usize,
     top: usize,
@@ -31,7 +31,7 @@ impl<'m, 'r> Machine<'m, 'r> {
     pub(super) unsafe fn start(
         code: &'m Bytecode,
         run: &'m mut Run<'r>,
-        stacks: &'m mut Stacks,
+        stacks: &'m mut CallStack,
         adapter: u32,
         args: Ref,
     ) -> Option<Self> {
@@ -124,7 +124,7 @@ impl<'m, 'r> Machine<'m, 'r> {
                             self.push(next, Ref::from_word(frame.get(object)), Pair { head: frame.get(head), bits: frame.get(bits) })?;
                         }
                         Instruction::Shorten(list) => self.run.store.shorten(Ref::from_word(frame.get(list))),
-                        Instruction::Retain(place) => Ref::from_head(frame.get(place)).into_iter().for_each(Ref::retain),
+                        Instruction::Retain(place) => retain(frame.get(place)),
                         Instruction::Release(place) => self.run.store.release(frame.get(place)),
                     }
                 };

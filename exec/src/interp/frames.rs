@@ -7,7 +7,7 @@ use crate::runtime::{Ref, Run};
 
 /// The frames of the calls in progress.
 #[derive(Default)]
-pub(crate) struct Stacks {
+pub(crate) struct CallStack {
     pub(super) words: Vec<u64>,
     pub(super) callers: Vec<Caller>,
 }
@@ -20,7 +20,7 @@ pub(super) struct Caller {
     pub(super) base: usize,
 }
 
-impl Stacks {
+impl CallStack {
     /// Gives back what a deep run left behind.
     #[inline]
     pub(crate) fn trim(&mut self, run: &Run<'_>) {

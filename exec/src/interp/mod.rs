@@ -8,4 +8,4 @@ mod execute;
 mod frames;
 
 pub(crate) use bytecode::Bytecode;
-pub(crate) use frames::Stacks;
+pub(crate) use frames::CallStack;

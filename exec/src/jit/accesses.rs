@@ -200,9 +200,9 @@ impl Planner<'_> {
             self.loops.get(self.loops.partition_point(varies)).map(|open| open.entry),
         );
         self.plan.headers += 1;
-        entry.into_iter().for_each(|entry| {
-            self.plan.hoisted.entry(entry.position).or_default().push((object, header))
-        });
+        if let Some(entry) = entry {
+            self.plan.hoisted.entry(entry.position).or_default().push((object, header));
+        }
         self.headers.insert((object, bit), (header, entry.unwrap_or(self.here)));
         header
     }

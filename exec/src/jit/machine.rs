@@ -19,7 +19,7 @@ use crate::runtime::{Pair, Ref, Run};
 const HOST_STACK: usize = 8 << 20;
 /// A run that uses more stack than this gives it back when it ends.
 const KEPT_STACK: usize = 128 << 10;
-const MOST_STACK: usize = 1 << 30;
+const MAX_STACK: usize = 1 << 30;
 /// A multiple of every function's alignment.
 const ALIGNMENT: usize = 64;
 const PAGE: usize = 4096;
@@ -149,7 +149,7 @@ impl NativeCode {
         let for_calls = (run.depth as usize)
             .saturating_mul(self.largest_frame)
             .min(run.store.limit)
-            .min(MOST_STACK);
+            .min(MAX_STACK);
         // The adapter's frame comes before any check, and a callee's frame after the last.
         let Some(memory) = stack.reserve(for_calls + 2 * self.largest_frame + HOST_STACK) else {
             run.stop(Fault::Memory);

@@ -148,3 +148,9 @@ pub(crate) fn listing(lowered: &Lowered, listing: Listing) -> Result<String, Com
     };
     lowered.functions.iter().enumerate().map(list).collect()
 }
+
+impl std::fmt::Debug for NativeLowering {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("NativeLowering").finish_non_exhaustive()
+    }
+}

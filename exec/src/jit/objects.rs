@@ -63,7 +63,9 @@ impl Translator<'_> {
         }
         let old = slot.is_counted().then(|| self.field(address, 0));
         self.write_element(address, slot, &uses[2..]);
-        old.into_iter().for_each(|old| self.release(old));
+        if let Some(old) = old {
+            self.release(old);
+        }
     }
 
     fn checked_index(&mut self, index: Reg, length: Value, check: Check) -> Value {

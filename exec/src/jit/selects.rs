@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use crate::lir::{Class, Function, Inst, Kind};
 
 /// The most instructions that may replace a branch, selects included.
-const MOST_INSTS: usize = 6;
+const MAX_INSTS: usize = 6;
 
 pub(crate) fn form_selects(function: &mut Function) {
     let mut jumps = vec![0; function.labels];
@@ -45,7 +45,7 @@ fn flatten(insts: &[Inst], join: &Inst) -> Option<(usize, Vec<Inst>)> {
         let uses = smallvec![branch.uses[0], then_jump.uses[index], otherwise_jump.uses[index]];
         Inst { kind: Kind::Select, site: 0, uses, defs: smallvec![join.defs[index]] }
     };
-    (is_diamond && then.len() + otherwise.len() - 2 + join.defs.len() <= MOST_INSTS).then(|| {
+    (is_diamond && then.len() + otherwise.len() - 2 + join.defs.len() <= MAX_INSTS).then(|| {
         (
             rest.len() - 1,
             then[1..]
@@ -61,7 +61,7 @@ fn flatten(insts: &[Inst], join: &Inst) -> Option<(usize, Vec<Inst>)> {
 /// What comes before the last block, that block without its end, and its end.
 fn last_arm(insts: &[Inst]) -> Option<(&[Inst], &[Inst], &Inst)> {
     let (end, insts) = insts.split_last()?;
-    let cheap = insts.iter().rev().take(MOST_INSTS).take_while(|inst| is_cheap(inst)).count();
+    let cheap = insts.iter().rev().take(MAX_INSTS).take_while(|inst| is_cheap(inst)).count();
     let (rest, arm) = insts.split_at(insts.len().checked_sub(cheap + 1)?);
     matches!(arm[0].kind, Kind::Label(_)).then_some((rest, arm, end))
 }

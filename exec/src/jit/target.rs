@@ -11,10 +11,10 @@ use crate::lir::{Function, Inst, Kind};
 
 /// Cranelift's optimiser and its backtracking register allocator are superlinear, so a larger function
 /// gets neither.
-const MOST_OPTIMIZED_SIZE: usize = 30_000;
-const MOST_OPTIMIZED_CROSSINGS: usize = 500_000;
+const MAX_OPTIMIZED_SIZE: usize = 30_000;
+const MAX_OPTIMIZED_CROSSINGS: usize = 500_000;
 /// The single-pass allocator takes the size times the number of blocks.
-const MOST_BRANCHES_IF_LARGER: usize = 1000;
+const MAX_BRANCHES_IF_LARGER: usize = 1000;
 
 type Target = LazyLock<Result<OwnedTargetIsa, String>>;
 
@@ -29,10 +29,10 @@ pub(super) fn for_function(
 ) -> Option<Result<&'static OwnedTargetIsa, CompileError>> {
     static QUICK: Target = LazyLock::new(|| host("none", "single_pass"));
     let Load { size, branches, crossings } = Load::of(function);
-    if size <= MOST_OPTIMIZED_SIZE && crossings <= MOST_OPTIMIZED_CROSSINGS {
+    if size <= MAX_OPTIMIZED_SIZE && crossings <= MAX_OPTIMIZED_CROSSINGS {
         return Some(optimizing());
     }
-    (branches <= MOST_BRANCHES_IF_LARGER).then(|| QUICK.as_ref().map_err(native_error))
+    (branches <= MAX_BRANCHES_IF_LARGER).then(|| QUICK.as_ref().map_err(native_error))
 }
 
 /// What register allocation has to cope with.

@@ -77,7 +77,7 @@ impl<'m> Lowering<'m> {
                         graph.name(),
                         block.owner().map(NodeRef::location).unwrap_or_default(),
                     ));
-                    match block.exit().or(block.owner()) {
+                    match block.target() {
                         Some(target) => self.leave(&values, block, target, &open[&target.id()])?,
                         None => {
                             let words = self.read_all(&values, block.yields(), &results)?;
@@ -165,7 +165,9 @@ impl<'m> Lowering<'m> {
                 &self.convert(&[counter], Type::INT, self.types.plain(iteration.ty())),
             );
         }
-        condition.into_iter().for_each(|condition| self.leave_unless(condition, end));
+        if let Some(condition) = condition {
+            self.leave_unless(condition, end);
+        }
         if let Some(counter) = counter.filter(|_| has_limit) {
             let is_below = self.emit.prim(Operator::Lt.on(Scalar::Int), &[counter, controls[0]]);
             self.leave_unless(is_below, end);

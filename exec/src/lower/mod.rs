@@ -1,5 +1,6 @@
 //! From verified graphs to [`lir`](crate::lir), for both engines.
 
+mod builtins;
 mod control;
 mod convert;
 mod counts;
@@ -30,7 +31,7 @@ pub(crate) struct Entry {
 
 /// A function of the lowered program.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Unit {
+enum Callable {
     Body(Symbol),
     /// Takes the graph's arguments as one tuple, checks them, and gives its result as a pair. The
     /// host calls this, and so does a call through a value, whose signature may be a supertype's.
@@ -43,7 +44,7 @@ struct Lowering<'m> {
     types: &'m Types,
     layouts: Layouts,
     emit: Emitter,
-    units: IndexSet<Unit, FxBuildHasher>,
+    units: IndexSet<Callable, FxBuildHasher>,
     helpers: IndexSet<Helper, FxBuildHasher>,
     constants: Constants,
     strings: FxHashMap<&'m str, u64>,
@@ -76,11 +77,11 @@ pub(crate) fn lower(
         .collect();
     let mut functions = Vec::new();
     while let Some(&unit) = lowering.units.get_index(functions.len()) {
-        let (Unit::Body(name) | Unit::Adapter(name)) = unit;
+        let (Callable::Body(name) | Callable::Adapter(name)) = unit;
         let Some(graph) = module.graphs.get(name) else {
             unreachable!("only graphs that exist are asked for")
         };
-        functions.push(if unit == Unit::Body(name) {
+        functions.push(if unit == Callable::Body(name) {
             lowering.body(graph)?
         } else {
             lowering.adapter(graph)
@@ -96,7 +97,7 @@ pub(crate) fn lower(
 }
 
 impl<'m> Lowering<'m> {
-    fn unit(&mut self, unit: Unit) -> u32 {
+    fn callable(&mut self, unit: Callable) -> u32 {
         self.units.insert_full(unit).0 as u32
     }
 
@@ -140,7 +141,7 @@ impl<'m> Lowering<'m> {
         let (params, results) = self.signature(graph);
         Entry {
             name: graph.name(),
-            adapter: self.unit(Unit::Adapter(graph.name())),
+            adapter: self.callable(Callable::Adapter(graph.name())),
             params,
             result: self.as_one(&results),
         }
@@ -157,7 +158,7 @@ impl<'m> Lowering<'m> {
             let pair = self.field(tuple, index, Type::ANY);
             args.extend(self.convert(&pair, Type::ANY, param));
         }
-        let (body, classes) = (self.unit(Unit::Body(graph.name())), self.classes(&results));
+        let (body, classes) = (self.callable(Callable::Body(graph.name())), self.classes(&results));
         let words = self.emit.fallible(Kind::Call(body), &args, &classes);
         let pair = match results[..] {
             [] | [_] => self.pair_of(&words, self.as_one(&results)),

@@ -1,17 +1,17 @@
 //! Lowering the nodes that have no blocks.
 
-use inlayer_ir::eval::{Builtin, Evaluation, Fault, Formula, Operator, Scalar, field_index};
+use inlayer_ir::eval::{Evaluation, Formula, Scalar};
 use inlayer_ir::{Attr, Graph, NodeRef, Op, Symbol, Traits, Type, TypeKind, ValueRef};
 use smallvec::smallvec;
 
 use super::control::{Lowers, Values};
 use super::layout::{Form, is_immediate};
-use super::{Lowering, Unit};
+use super::{Callable, Lowering};
 use crate::lir::{Class, Helper, Kind, Reg, Regs};
-use crate::runtime::{Constants, Slot};
+use crate::runtime::Constants;
 
 /// A value's words, and the plain type whose layout they have.
-type Typed = (Regs, Type);
+pub(super) type Typed = (Regs, Type);
 
 impl<'m> Lowering<'m> {
     fn read(&mut self, values: &Values, value: ValueRef<'m>) -> Lowers<Typed> {
@@ -47,7 +47,9 @@ impl<'m> Lowering<'m> {
         self.module.graphs.get(name).ok_or_else(missing)
     }
 
-    fn function_type(&self, value: ValueRef<'_>) -> Type {
+    /// The type that a function value has at run time. It is what its node states, since passes
+    /// narrow operands and results, but must not change what a cast finds.
+    pub(super) fn function_type(&self, value: ValueRef<'_>) -> Type {
         Some(self.types.plain(value.ty()))
             .filter(|ty| ty.kind() == TypeKind::Function)
             .unwrap_or(Type::FUNCTION)
@@ -56,13 +58,8 @@ impl<'m> Lowering<'m> {
     fn function_value(&mut self, node: NodeRef<'_>) -> Lowers<Reg> {
         let graph =
             self.graph(node, self.module.context.named_graph(node).unwrap_or(Symbol::EMPTY))?;
-        let ((params, results), adapter) =
-            (self.signature(graph), self.unit(Unit::Adapter(graph.name())));
-        let stated = node
-            .result(0)
-            .map(|value| self.function_type(value))
-            .filter(|&ty| ty != Type::FUNCTION);
-        let ty = stated.unwrap_or_else(|| self.types.function(&params, &results));
+        let adapter = self.callable(Callable::Adapter(graph.name()));
+        let ty = node.result(0).map_or(Type::FUNCTION, |value| self.function_type(value));
         let address = *self
             .function_values
             .entry((graph.name(), ty))
@@ -95,7 +92,7 @@ impl<'m> Lowering<'m> {
                 let args =
                     self.read_all(values, node.operands().skip(callee.first_arg), &params)?;
                 let (function, classes) =
-                    (self.unit(Unit::Body(callee.name)), self.classes(&results));
+                    (self.callable(Callable::Body(callee.name)), self.classes(&results));
                 let words = self.emit.fallible(Kind::Call(function), &args, &classes);
                 self.split(&words, &results).into_iter().zip(results).collect()
             }
@@ -165,11 +162,11 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn fields(&mut self, words: &[Reg], tuple: Type) -> Vec<Typed> {
+    pub(super) fn fields(&mut self, words: &[Reg], tuple: Type) -> Vec<Typed> {
         (0..self.types.args(tuple).len()).map(|index| self.element(words, tuple, index)).collect()
     }
 
-    fn element(&mut self, words: &[Reg], tuple: Type, index: usize) -> Typed {
+    pub(super) fn element(&mut self, words: &[Reg], tuple: Type, index: usize) -> Typed {
         let fields = self.types.args(tuple);
         let is_flat = self.layout(tuple).form == Form::Flat;
         (
@@ -199,7 +196,7 @@ impl<'m> Lowering<'m> {
 
     fn constant(&mut self, node: NodeRef<'m>, ty: Type) -> Lowers<Regs> {
         let attr = self.module.context.attr(node, "value").unwrap_or(&Attr::None);
-        if attr.any(&|part| matches!(part, Attr::Opaque(_))) || (ty.kind() == TypeKind::Named) {
+        if attr.has_opaque() || (ty.kind() == TypeKind::Named) {
             return Err(self.cannot_run(
                 node,
                 format_args!("a constant of type {} is only text", self.types.display(ty)),
@@ -213,19 +210,15 @@ impl<'m> Lowering<'m> {
 
     /// The words of a constant that needs no allocation.
     fn literal(&mut self, attr: &'m Attr, ty: Type) -> Option<Regs> {
-        let narrow =
-            |wide, narrow| if self.types.is_strict_subtype(wide, ty) { wide } else { narrow };
+        let number = |wide: Scalar, narrow| {
+            let scalar = if self.types.is_strict_subtype(wide.ty(), ty) { wide } else { narrow };
+            Some((attr.to_bits(scalar)?, scalar.ty()))
+        };
         let (bits, own) = match attr {
             Attr::None => return Some(self.convert(&[], Type::NONE, ty)),
             Attr::Bool(flag) => (u64::from(*flag), Type::BOOL),
-            Attr::Int(number) if narrow(Type::INT, Type::I32) == Type::INT => {
-                (*number as u64, Type::INT)
-            }
-            Attr::Int(number) => (u64::from(*number as u32), Type::I32),
-            Attr::Float(number) if narrow(Type::FLOAT, Type::F32) == Type::FLOAT => {
-                (number.to_bits(), Type::FLOAT)
-            }
-            Attr::Float(number) => ((*number as f32).to_bits().into(), Type::F32),
+            Attr::Int(_) => number(Scalar::Int, Scalar::I32)?,
+            Attr::Float(_) => number(Scalar::Float, Scalar::F32)?,
             Attr::Str(text) => (
                 *self.strings.entry(text).or_insert_with(|| self.constants.string(text)),
                 Type::STR,
@@ -292,153 +285,5 @@ impl<'m> Lowering<'m> {
             self.help(helper, &pairs, if is_immediate(gives) { Class::WORD } else { Class::Ref });
         let words = self.trust(pair, gives);
         Ok(self.separate(&words, &results))
-    }
-
-    /// The results of a builtin that needs no helper for these types.
-    fn builtin(
-        &mut self,
-        node: NodeRef<'_>,
-        builtin: Builtin,
-        operands: &[Typed],
-        declared: &[Type],
-    ) -> Option<Vec<Typed>> {
-        let types = self.types;
-        let element_of =
-            |ty: Type, kinds: &[TypeKind]| kinds.contains(&ty.kind()).then(|| types.args(ty)[0]);
-        let changed = || operands.iter().take(declared.len()).cloned().collect();
-        Some(match (builtin, operands) {
-            (Builtin::Cast, [operand]) => vec![operand.clone()],
-            (Builtin::TupleNew, _) => {
-                let (words, fields): (Regs, Vec<Type>) = (
-                    operands.iter().flat_map(|operand| operand.0.clone()).collect(),
-                    operands.iter().map(|operand| operand.1).collect(),
-                );
-                let own = types.tuple(&fields);
-                let words = if self.layout(own).form == Form::Flat {
-                    words
-                } else {
-                    smallvec![self.box_fields(&words, &fields)]
-                };
-                // The same words are a record of these fields.
-                let is_record =
-                    |ty: &&Type| ty.kind() == TypeKind::Tuple && types.args(**ty) == fields;
-                vec![(words, declared.first().filter(is_record).copied().unwrap_or(own))]
-            }
-            (Builtin::TupleUnpack, [(words, tuple)]) if tuple.kind() == TypeKind::Tuple => {
-                self.fields(words, *tuple)
-            }
-            (Builtin::TupleGet, [(words, tuple), rest @ ..]) if tuple.kind() == TypeKind::Tuple => {
-                let operand = || {
-                    rest.first()
-                        .filter(|index| index.1 == Type::INT)
-                        .and_then(|index| self.emit.constant_of(index.0[0]))
-                };
-                let index = field_index(self.module.context.attrs(node.attrs()))
-                    .or_else(|| operand().map(u64::cast_signed))?;
-                vec![self.element(
-                    words,
-                    *tuple,
-                    Builtin::position(index, types.args(*tuple).len(), true)?,
-                )]
-            }
-            (Builtin::Length, [(words, ty)])
-                if Slot::of(*ty) == Slot::Object && ty.kind() != TypeKind::Tuple =>
-            {
-                let slot = Slot::of(types.args(*ty).first().copied().unwrap_or(Type::BOOL));
-                vec![(self.emit.inst(Kind::Length(slot), words, &[Class::WORD]), Type::INT)]
-            }
-            (Builtin::Get { wraps }, [(object, ty), (index, Type::INT)]) => {
-                let element =
-                    element_of(*ty, &[TypeKind::List, TypeKind::Slice, TypeKind::SliceMut])?;
-                vec![(self.load([object[0], index[0]], Slot::of(element), wraps, element), element)]
-            }
-            (Builtin::Set { wraps }, [(object, ty), (index, Type::INT), value]) => {
-                let element = element_of(*ty, &[TypeKind::List, TypeKind::SliceMut])?;
-                let uses = [&[object[0], index[0]], &self.stored(value, element)[..]].concat();
-                self.emit.raising(
-                    Kind::Store { slot: Slot::of(element), wraps },
-                    &uses,
-                    &[],
-                    Fault::OUT_OF_RANGE,
-                );
-                changed()
-            }
-            (Builtin::Push, [(list, ty), value]) => {
-                let element = element_of(*ty, &[TypeKind::List])?;
-                let uses = [&list[..], &self.stored(value, element)].concat();
-                self.emit.fallible(Kind::Push(Slot::of(element)), &uses, &[]);
-                changed()
-            }
-            (
-                Builtin::Is { negated },
-                [(words, ty)] | [(words, ty), (_, Type::NONE)] | [(_, Type::NONE), (words, ty)],
-            ) => {
-                let head = if self.layout(*ty).form == Form::Pair {
-                    words[0]
-                } else {
-                    self.emit.word(u64::from(*ty != Type::NONE))
-                };
-                vec![(
-                    smallvec![self.emit.test(
-                        head,
-                        if negated { Operator::Ne } else { Operator::Eq },
-                        0
-                    )],
-                    Type::BOOL,
-                )]
-            }
-            (Builtin::Select, [(condition, Type::BOOL), then, otherwise]) => {
-                let ty = *declared.first()?;
-                let [then, otherwise] =
-                    [then, otherwise].map(|(words, from)| self.convert(words, *from, ty));
-                let words = then.into_iter().zip(otherwise).zip(self.layout(ty).classes.to_vec());
-                vec![(
-                    words
-                        .map(|(arms, class)| self.emit.select(condition[0], arms.into(), class))
-                        .collect(),
-                    ty,
-                )]
-            }
-            (Builtin::Pop { if_empty }, [(list, ty), index @ ..])
-                if index.iter().all(|(words, ty)| {
-                    *ty == Type::INT && self.emit.constant_of(words[0]) == Some(u64::MAX)
-                }) =>
-            {
-                let element = element_of(*ty, &[TypeKind::List])?;
-                let (slot, last) = (Slot::of(element), self.emit.word(u64::MAX));
-                let length = self.emit.inst(Kind::Length(slot), list, &[Class::WORD])[0];
-                let has_any = self.emit.test(length, Operator::Ne, 0);
-                self.emit.guard(has_any, if_empty);
-                let index = self.emit.prim(Operator::Add.on(Scalar::Int), &[length, last]);
-                let words = self.load([list[0], index], slot, false, element);
-                self.emit.inst(Kind::Shorten(slot), list, &[]);
-                vec![(words, element)]
-            }
-            (Builtin::Concat, [(_, ty), ..])
-                if ty.kind() == TypeKind::List && operands.iter().all(|part| part.1 == *ty) =>
-            {
-                let pairs: Regs =
-                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
-                vec![(smallvec![self.help(Helper::Concat(*ty), &pairs, Class::Ref)[0]], *ty)]
-            }
-            (Builtin::Closure, [_, ..]) => {
-                // What the node states, since a pass may narrow its operand but must not change what a cast finds.
-                let stated = declared.first().copied().filter(|ty| ty.kind() == TypeKind::Function);
-                let ty = stated.or_else(|| {
-                    Some(types.plain(*self.module.context.inferred_results(node).ok()?.first()?))
-                })?;
-                let pairs: Regs =
-                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
-                (ty.kind() == TypeKind::Function).then(|| {
-                    vec![(smallvec![self.help(Helper::Bind(ty), &pairs, Class::Ref)[0]], ty)]
-                })?
-            }
-            _ => return None,
-        })
-    }
-
-    fn stored(&mut self, (words, ty): &Typed, element: Type) -> Regs {
-        let words = self.convert(words, *ty, element);
-        self.slot_words(&words, element)
     }
 }

@@ -10,7 +10,7 @@ use inlayer_ir::{Type, TypeKind, Types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Constants, Pair, Ref, Run, Slot};
+use super::{Constants, Pair, Ref, Run, Slot, retain};
 
 fn out_of_range() -> Fault {
     Fault::raised(Fault::OUT_OF_RANGE)
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
     pub(super) unsafe fn share(&mut self, pair: Pair) -> Datum {
         // SAFETY: by the caller's promise.
         unsafe {
-            Ref::from_head(pair.head).into_iter().for_each(Ref::retain);
+            retain(pair.head);
             self.adopt(pair)
         }
     }
@@ -183,7 +183,7 @@ impl<'a> Run<'a> {
             // SAFETY: a root is live.
             unsafe {
                 self.check(pair, self.types().args(list.header().ty)[0])?;
-                Ref::from_head(pair.head).into_iter().for_each(Ref::retain);
+                retain(pair.head);
             }
         }
         Ok(pair)

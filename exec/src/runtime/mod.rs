@@ -13,6 +13,6 @@ mod store;
 pub(crate) use gauge::Gauge;
 #[cfg(feature = "jit")]
 pub(crate) use object::Object;
-pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot};
+pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot, retain};
 pub(crate) use run::{Meter, Run, WRONG_TYPE};
 pub(crate) use store::Store;

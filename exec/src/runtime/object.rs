@@ -187,6 +187,18 @@ impl Ref {
     }
 }
 
+/// Adds a count to `head`, if it is an object.
+///
+/// # Safety
+/// `head` is a tag, or a live object.
+#[inline]
+pub(crate) unsafe fn retain(head: u64) {
+    // SAFETY: by the caller's promise.
+    if let Some(object) = unsafe { Ref::from_head(head) } {
+        object.retain();
+    }
+}
+
 impl From<Ref> for Pair {
     #[inline]
     fn from(object: Ref) -> Self {

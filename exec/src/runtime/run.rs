@@ -8,7 +8,7 @@ use inlayer_ir::eval::{Data, Datum, Fault, Heap, Invocation, ObjectKind, Outcome
 use inlayer_ir::{Type, find_attr};
 use smallvec::SmallVec;
 
-use super::{Pair, Ref, Slot, Store};
+use super::{Pair, Ref, Slot, Store, retain};
 use crate::RunError;
 use crate::lir::{Helper, Lowered};
 
@@ -200,8 +200,7 @@ impl<'a> Run<'a> {
                         .and_then(|pair| self.check(pair, *gives).map(|()| pair))
                 }
             };
-            let result =
-                datum.inspect(|pair| Ref::from_head(pair.head).into_iter().for_each(Ref::retain));
+            let result = datum.inspect(|pair| retain(pair.head));
             self.release_roots(kept);
             result
         }
@@ -238,7 +237,7 @@ impl<'a> Run<'a> {
         let mut add = |element: Pair| {
             // SAFETY: the element is live, and the new object has room for it as a pair.
             unsafe {
-                Ref::from_head(element.head).into_iter().for_each(Ref::retain);
+                retain(element.head);
                 object.header().data.cast::<Pair>().add(object.header().len).write(element);
                 (*object.0).len += 1;
             }

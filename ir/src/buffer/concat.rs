@@ -59,7 +59,9 @@ impl Buffer {
             for (field, part) in fields.iter_mut().zip(chunk) {
                 match field {
                     Contents::Scalars(all) => {
-                        part.elements().into_iter().for_each(|part| all.extend(part))
+                        if let Some(elements) = part.elements() {
+                            all.extend(elements);
+                        }
                     }
                     Contents::Text(all) => all.extend(part.as_str()),
                 }

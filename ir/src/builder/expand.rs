@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Builder, Built, Function};
-use crate::graph::{Expansion, Graph, Linkage, Node, NodeRef, Treatment, Value};
+use crate::graph::{Graph, Inlining, Linkage, Node, NodeRef, Treatment, Value};
 use crate::module::Module;
 use crate::ops::{OpDef, TypeList};
 
@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 64;
 
 /// The code that builds an op's expansion from its operands, and gives the results.
 #[derive(Clone)]
-pub struct Expander(Arc<ExpandFn>);
+struct Expander(Arc<ExpandFn>);
 
 type ExpandFn = dyn Fn(&mut Builder<'_>, &[Value]) -> Built<Vec<Value>> + Send + Sync;
 
@@ -87,8 +87,8 @@ impl Module {
 
             let mut copier = self.context.copier();
             copier.adds_frames = false;
-            let expansion = Expansion { callee: &body, first_arg: 0, key: 0 };
-            copier.inline(graph, node, expansion, &body.extent(), |_, _| Treatment::Copy)?;
+            let inlining = Inlining { callee: &body, first_arg: 0, key: 0 };
+            copier.inline(graph, node, inlining, &body.extent(), |_, _| Treatment::Copy)?;
         }
         Ok(())
     }

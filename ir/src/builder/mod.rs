@@ -12,7 +12,6 @@ mod variables;
 use std::fmt;
 use std::ops::Range;
 
-pub use expand::Expander;
 pub use nodes::OpName;
 pub use variables::Variable;
 
@@ -325,5 +324,14 @@ impl<'m> Builder<'m> {
             values.iter().map(|&value| self.type_of(value)).collect::<Built<TypeList>>()?;
         check_arguments(self.types(), &actual, wanted)
             .map_err(|why| self.error(format_args!("`{name}` {why}")))
+    }
+}
+
+impl std::fmt::Debug for Builder<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder")
+            .field("function", &self.function)
+            .field("block", &self.block)
+            .finish_non_exhaustive()
     }
 }

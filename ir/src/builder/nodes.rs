@@ -8,9 +8,9 @@ use crate::attr::{Attr, NamedAttr};
 use crate::buffer::Buffer;
 use crate::eval::{Operator, Scalar};
 use crate::graph::{At, NewNode, Node, Value};
-use crate::module::{did_you_mean, most_similar};
 use crate::op_id::Op;
 use crate::ops::{Application, OpDef, Resolution, Traits, TypeList};
+use crate::suggest::{did_you_mean, most_similar};
 use crate::types::{Type, TypeKind};
 
 /// How the builder is told which op to apply.
@@ -360,7 +360,7 @@ fn check(
     application: &Application<'_>,
     is_single: bool,
 ) -> Result<TypeList, String> {
-    if matches!(op, Op::IF | Op::LOOP | Op::SCOPE | Op::BUFFER) {
+    if op.is_control() || op == Op::BUFFER {
         return Err("is built with the builder's own methods".into());
     }
     let (types, inferred) = (application.types, def.result_types(application)?);

@@ -117,8 +117,9 @@ impl Builtin {
             Self::Concat => super::list::concat(call),
             Self::Length => Ok(Datum::Int(call.sequence(0)?.1 as i64)),
             Self::TupleGet | Self::Get { .. } => {
+                let named = field_index(call.attrs).filter(|_| self == Self::TupleGet);
                 let ((object, length), index) =
-                    (call.sequence(0)?, field_index(call.attrs).map_or_else(|| call.arg(1), Ok)?);
+                    (call.sequence(0)?, named.map_or_else(|| call.arg(1), Ok)?);
                 call.heap.get(object, position(index, length, self != Self::Get { wraps: false })?)
             }
             Self::Set { wraps } => {

@@ -283,3 +283,13 @@ impl<'a> Invocation<'a> {
         if self.results.is_empty() { Ok(Datum::None) } else { self.datum(0) }
     }
 }
+
+impl std::fmt::Debug for Invocation<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Invocation")
+            .field("args", &self.args)
+            .field("attrs", &self.attrs)
+            .field("results", &self.results)
+            .finish_non_exhaustive()
+    }
+}

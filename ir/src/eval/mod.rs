@@ -70,3 +70,13 @@ impl From<Builtin> for Evaluation {
         Self::Builtin(builtin)
     }
 }
+
+impl std::fmt::Debug for Evaluation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Formula(formula) => formula.fmt(f),
+            Self::Builtin(builtin) => builtin.fmt(f),
+            Self::Native(_) => f.write_str("Native"),
+        }
+    }
+}

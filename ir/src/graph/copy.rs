@@ -13,8 +13,8 @@ use super::{At, BlockRef, EditError, Extent, Graph, Node, NodeRef, Step, Walk};
 use crate::location::{Chain, Link, Links, Location, Locations};
 
 /// A call, and the body that takes its place.
-#[derive(Clone, Copy)]
-pub struct Expansion<'g> {
+#[derive(Clone, Copy, Debug)]
+pub struct Inlining<'g> {
     /// The graph that is called.
     pub callee: &'g Graph,
     /// How many of the call's operands come before its arguments.
@@ -24,7 +24,7 @@ pub struct Expansion<'g> {
 }
 
 /// What a policy has done with a node that refers to a graph.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Treatment<'g> {
     /// Copy it like any other.
     Copy,
@@ -33,7 +33,7 @@ pub enum Treatment<'g> {
     /// Leave it out. Nothing that is copied may use it.
     Drop,
     /// Copy a body in place of this call. The policy must not expand calls for ever.
-    Expand(Expansion<'g>),
+    Inline(Inlining<'g>),
 }
 
 /// Copies bodies into callers. Keep one for many sites: it reuses its value map.
@@ -101,13 +101,13 @@ impl<'c> Copier<'c> {
         &mut self,
         caller: &mut Graph,
         call: Node,
-        expansion: Expansion<'g>,
+        inlining: Inlining<'g>,
         extent: &Extent,
         policy: impl FnMut(usize, NodeRef<'g>) -> Treatment<'g>,
     ) -> Result<(), EditError> {
-        let (view, body) = (caller.node(call)?, expansion.callee.body());
+        let (view, body) = (caller.node(call)?, inlining.callee.body());
         let uses_itself = view.operands().any(|operand| operand.node() == Some(view));
-        if view.operands().len() != expansion.first_arg + body.params().len()
+        if view.operands().len() != inlining.first_arg + body.params().len()
             || view.results().len() != body.yields().len()
         {
             return Err(EditError::Arity);
@@ -115,11 +115,11 @@ impl<'c> Copier<'c> {
             return Err(EditError::Undefined);
         }
         let mut links = self.locations.links_mut();
-        let call_link = Link::Call { callee: expansion.callee.name, call: view.location() };
+        let call_link = Link::Call { callee: inlining.callee.name, call: view.location() };
         let site = if self.adds_frames { links.add(call_link) } else { Chain::NONE };
         self.scratch.values.clear();
-        let source = self.scratch.open(expansion.callee, expansion.key, site);
-        for (param, arg) in body.params().zip(view.operands().skip(expansion.first_arg)) {
+        let source = self.scratch.open(inlining.callee, inlining.key, site);
+        for (param, arg) in body.params().zip(view.operands().skip(inlining.first_arg)) {
             self.scratch.values[source.slot(param.idx)] = arg.idx;
         }
 
@@ -300,9 +300,9 @@ impl<'a> Writer<'a> {
                             self.scratch.provisional.push(self.gap.prev);
                         }
                         Treatment::Drop => source.walk.skip_blocks(),
-                        Treatment::Expand(expansion) => {
+                        Treatment::Inline(inlining) => {
                             source.walk.skip_blocks();
-                            let callee = self.enter_call(&source, node, expansion);
+                            let callee = self.enter_call(&source, node, inlining);
                             callers.push((std::mem::replace(&mut source, callee), node));
                         }
                     },
@@ -420,14 +420,14 @@ impl<'a> Writer<'a> {
         &mut self,
         caller: &Source<'g>,
         call: NodeRef<'g>,
-        expansion: Expansion<'g>,
+        inlining: Inlining<'g>,
     ) -> Source<'g> {
         let location = self.relocate(caller, call.location());
-        let site = self.links.add(Link::Call { callee: expansion.callee.name, call: location });
-        let callee = self.scratch.open(expansion.callee, expansion.key, site);
+        let site = self.links.add(Link::Call { callee: inlining.callee.name, call: location });
+        let callee = self.scratch.open(inlining.callee, inlining.key, site);
         let values = &mut self.scratch.values;
         for (param, arg) in
-            callee.graph.body().params().zip(call.operands().skip(expansion.first_arg))
+            callee.graph.body().params().zip(call.operands().skip(inlining.first_arg))
         {
             values[callee.slot(param.idx)] = values[caller.slot(arg.idx)];
         }
@@ -453,5 +453,11 @@ impl<'a> Writer<'a> {
             *known = (outer, self.links.add(Link::Join { inner, outer }));
         }
         known.1
+    }
+}
+
+impl std::fmt::Debug for Copier<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Copier").finish_non_exhaustive()
     }
 }

@@ -87,7 +87,7 @@ impl BlockRef<'_> {
     }
 
     /// Whether `other` is this block or lies inside it.
-    pub fn encloses(self, other: BlockRef<'_>) -> bool {
+    pub(crate) fn encloses(self, other: BlockRef<'_>) -> bool {
         std::ptr::eq(self.graph, other.graph)
             && self.graph.enclosing_blocks(other.idx).any(|block| block == self.idx)
     }

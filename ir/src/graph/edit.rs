@@ -50,7 +50,7 @@ impl Graph {
         let position = self.choose_position(gap, NodeIdx(self.nodes.len() as u32));
         let mut results = results.iter().map(|&ty| ValueData::new(ty, Name::NONE));
         let result = results.next();
-        let has_more = results.len() > 0 || matches!(op, Op::IF | Op::LOOP | Op::SCOPE);
+        let has_more = results.len() > 0 || op.is_control();
         let head = Head { op, attrs, result, location, has_more };
         let node = self.push_node(gap, position, head, operands.iter().map(|value| value.idx));
         for result in results {

@@ -14,11 +14,12 @@ mod links;
 mod maps;
 mod order;
 mod remap;
+mod splice;
 mod storage;
 mod view;
 mod walk;
 
-pub use copy::{Copier, Expansion, Treatment};
+pub use copy::{Copier, Inlining, Treatment};
 pub use edit::NewNode;
 use handle::Epoch;
 pub use handle::{At, Block, EditError, Node, User, Value};

@@ -39,7 +39,7 @@ pub struct UseRef<'g> {
 }
 
 /// What defines a value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Def<'g> {
     /// It is the result of this node with this index.
     Result(NodeRef<'g>, usize),
@@ -294,6 +294,12 @@ impl<'g> BlockRef<'g> {
     pub fn exit(self) -> Option<NodeRef<'g>> {
         self.graph.node_ref(self.data().exit)
     }
+
+    /// The node that its terminator passes values to: the scope that it leaves, or else its owner.
+    #[inline]
+    pub fn target(self) -> Option<NodeRef<'g>> {
+        self.exit().or(self.owner())
+    }
 }
 
 impl<'g> ValueRef<'g> {
@@ -416,3 +422,9 @@ macro_rules! compare_by_id {
 }
 
 compare_by_id!(NodeRef, BlockRef, ValueRef);
+
+impl std::fmt::Debug for UseRef<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("UseRef").field(&self.user()).finish()
+    }
+}

@@ -183,3 +183,9 @@ impl<'g> BlockRef<'g> {
         self.walk().filter_map(|step| if let Step::Node(node) = step { Some(node) } else { None })
     }
 }
+
+impl std::fmt::Debug for Walk {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Walk").finish_non_exhaustive()
+    }
+}

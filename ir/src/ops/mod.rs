@@ -33,7 +33,7 @@ use crate::types::{Type, Types};
 pub type TypeList = SmallVec<[Type; 4]>;
 
 /// One use of an op, as far as typing can see it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Application<'a> {
     /// The module's types.
     pub types: &'a Types,
@@ -78,7 +78,7 @@ pub type CalleeRule = fn(&Application<'_>) -> Option<String>;
 
 /// An [extension](OpDef::with_extension) of a pure op with one result: that result, where the types
 /// of the operands settle it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct FoldByTypes(pub fn(&Application<'_>) -> Option<Attr>);
 
 /// The type of a plain function for [`Evaluation::native`], for tables of them.

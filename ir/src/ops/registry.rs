@@ -199,7 +199,7 @@ impl Registry {
     }
 
     /// Whether any op has an extension, such as an expansion. If not, no one need look for them.
-    pub fn has_extensions(&self) -> bool {
+    pub(crate) fn has_extensions(&self) -> bool {
         self.has_extensions
     }
 

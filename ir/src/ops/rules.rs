@@ -54,16 +54,15 @@ pub fn tuple_unpacked(application: &Application<'_>) -> Result<TypeList, String>
 /// The rule of an op that makes a list of its operands.
 pub fn list_of_operands(application: &Application<'_>) -> Result<TypeList, String> {
     let Application { types, operands, declared, .. } = *application;
-    let list = match declared.and_then(<[_]>::first).map(|&ty| types.plain(ty)) {
-        Some(list) if list.kind() == TypeKind::List => list,
-        _ => types.list(
-            operands
-                .iter()
-                .copied()
-                .reduce(|a, b| types.join(a, b))
-                .ok_or("needs a list type stated")?,
-        ),
+    // Passes narrow the operands, so only a node that is still being built goes by them.
+    let list = match declared.and_then(<[_]>::first) {
+        Some(&stated) => {
+            let mut lists = types.members(stated).filter(|member| member.kind() == TypeKind::List);
+            lists.next().filter(|_| lists.next().is_none())
+        }
+        None => operands.iter().copied().reduce(|a, b| types.join(a, b)).map(|ty| types.list(ty)),
     };
+    let list = list.ok_or("needs a list type stated")?;
     let element = types.args(list)[0];
     match operands.iter().find(|&&operand| !types.is_subtype(operand, element)) {
         Some(&wrong) => Err(format!(

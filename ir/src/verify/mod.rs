@@ -1,16 +1,16 @@
 //! Checks that a module is well formed, in time linear in its size.
 
+mod defer;
 mod typing;
 
 use std::fmt;
 
 pub(crate) use typing::check_reference;
 
-use crate::graph::{BlockMap, BlockRef, EditError, Graph, NodeRef, Step, User, ValueMap, ValueRef};
+use crate::graph::{BlockMap, BlockRef, Graph, NodeRef, Step, User, ValueMap, ValueRef};
 use crate::location::Frame;
 use crate::module::Module;
 use crate::op_id::Op;
-use crate::ops::{DYNAMIC_ATTR, is_dynamic};
 use crate::symbol::Symbol;
 
 /// What is wrong with a module, and where.
@@ -47,27 +47,6 @@ impl Module {
                 .and_then(|()| graph.check_integrity().map_err(|message| whole(message.into())))
                 .map_err(|(culprit, message)| self.verify_error(graph, culprit, message))
         })
-    }
-
-    /// A pass may put a known function in place of a plain `Function`, and so show that a call does not
-    /// fit it. This marks such calls `dynamic`: they are checked if they run, as they were before.
-    pub fn defer_unfit_calls(&mut self) -> Result<(), EditError> {
-        let is_unfit = |node: &NodeRef<'_>| {
-            !is_dynamic(self.context.attrs(node.attrs()))
-                && self.context.is_call(*node)
-                && typing::check_node(self, self.context.op(node.op()), *node).is_err()
-        };
-        let calls = self.graphs.iter().flat_map(Graph::references).filter(is_unfit);
-        calls
-            .map(|call| (call.graph().name(), call.id(), call.attrs()))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|(name, call, attrs)| {
-                let attrs = self.context.attrs.intern(
-                    &[self.context.attrs(attrs), &[(DYNAMIC_ATTR.into(), true.into())]].concat(),
-                );
-                self.graphs.get_mut(name).ok_or(EditError::Stale)?.set_attrs(call, attrs)
-            })
     }
 
     fn verify_error(&self, graph: &Graph, culprit: User, message: String) -> Box<VerifyError> {

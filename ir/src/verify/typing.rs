@@ -90,7 +90,7 @@ fn check_blocks(types: &Types, node: NodeRef<'_>, operands: &[Type]) -> Result<(
 
 pub(super) fn check_terminator(context: &Context, block: BlockRef<'_>) -> Result<(), String> {
     let types = context.types();
-    let Some(target) = block.exit().or(block.owner()) else { return Ok(()) };
+    let Some(target) = block.target() else { return Ok(()) };
     let yields = types_of(block.yields());
     let check = |wanted: TypeList| {
         if types.are_subtypes(&yields, &wanted) {

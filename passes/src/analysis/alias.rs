@@ -4,8 +4,7 @@
 //! method), so the cost is near linear. Within a class, [types](super::regions) tell objects apart.
 
 use inlayer_ir::{
-    Attr, BlockRef, Effects, Graph, NodeMap, NodeRef, Op, Operands, Step, Traits, ValueMap,
-    ValueRef,
+    BlockRef, Effects, Graph, NodeMap, NodeRef, Op, Operands, Step, Traits, ValueMap, ValueRef,
 };
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
@@ -123,14 +122,6 @@ impl Aliases {
         self.locate(value).1.is_none_or(|reach| reach.all() != 0)
     }
 
-    /// Whether `a` and `b` may be, or hold, the same mutable object.
-    pub fn may_alias(&self, a: ValueRef<'_>, b: ValueRef<'_>) -> bool {
-        match (self.locate(a), self.locate(b)) {
-            ((a, Some(first)), (b, Some(second))) => a == b && first.all() & second.all() != 0,
-            _ => true,
-        }
-    }
-
     /// Whether the elements of `value` stay as they are while the graph runs.
     pub fn is_never_written(&self, value: ValueRef<'_>) -> bool {
         let (class, reach) = self.locate(value);
@@ -208,7 +199,7 @@ impl Analysis<'_> {
 
     fn visit(&mut self, node: NodeRef<'_>, place: u32) {
         node.results().for_each(|result| self.define(result));
-        if matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE | Op::FUNCTION | Op::UNINITIALIZED) {
+        if node.op().is_control() || matches!(node.op(), Op::FUNCTION | Op::UNINITIALIZED) {
             return;
         }
         let effects = self.facts.effects(node);
@@ -221,12 +212,7 @@ impl Analysis<'_> {
         }
         let is_text = || {
             node.op() == Op::CONSTANT
-                && self
-                    .facts
-                    .context
-                    .attrs(node.attrs())
-                    .iter()
-                    .any(|(_, attr)| attr.any(&|part| matches!(part, Attr::Opaque(_))))
+                && self.facts.context.attrs(node.attrs()).iter().any(|(_, attr)| attr.has_opaque())
         };
         // A tensor constant is one object for all evaluations.
         let is_shared = is_text()
@@ -239,7 +225,9 @@ impl Analysis<'_> {
             let (set, reach) = self.of(result);
             if reach.all() != 0 {
                 shared |= if is_new { reach.inside } else { reach.all() };
-                first.replace(set).into_iter().for_each(|other| _ = self.sets.union(other, set));
+                if let Some(other) = first.replace(set) {
+                    self.sets.union(other, set);
+                }
             }
         }
         if let Some(first) = first {
@@ -288,7 +276,7 @@ impl Analysis<'_> {
             self.flow(looping.operands().skip(2), block.params().skip(1));
             self.flow(looping.operands().skip(2), looping.results());
         }
-        match block.exit().or(block.owner()) {
+        match block.target() {
             Some(looping) if looping.op() == Op::LOOP => {
                 self.flow(block.yields().skip(1), block.params().skip(1));
                 self.flow(block.yields().skip(1), looping.results());
@@ -310,5 +298,11 @@ impl Analysis<'_> {
                 block.yields().for_each(|value| self.expose(value));
             }
         }
+    }
+}
+
+impl std::fmt::Debug for Aliases {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Aliases").finish_non_exhaustive()
     }
 }

@@ -11,7 +11,7 @@ use super::Summaries;
 const ENDLESS: i64 = 1 << 62;
 
 /// What a pass over one graph knows of the rest of the module.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Facts<'a> {
     /// The module's tables.
     pub context: &'a Context,
@@ -70,14 +70,7 @@ impl<'a> Facts<'a> {
     /// The bits of a scalar constant.
     #[inline]
     pub fn bits(self, value: ValueRef<'_>) -> Option<u64> {
-        match (self.context.constant(value)?, Scalar::of(self.types().plain(value.ty()))?) {
-            (Attr::Bool(flag), _) => Some((*flag).into()),
-            (Attr::Int(number), Scalar::I32) => Some((*number as u32).into()),
-            (Attr::Int(number), _) => Some(*number as u64),
-            (Attr::Float(number), Scalar::F32) => Some((*number as f32).to_bits().into()),
-            (Attr::Float(number), _) => Some(number.to_bits()),
-            _ => None,
-        }
+        self.context.constant(value)?.to_bits(Scalar::of(self.types().plain(value.ty()))?)
     }
 
     /// The value of an `int` constant.
@@ -143,6 +136,9 @@ impl<'a> Facts<'a> {
                 formula.eval(&|index| self.bits(node.operand(index)?)).is_ok()
             }
             (Some(Evaluation::Builtin(Builtin::Cast)), Some(ty)) => fits(ty),
+            (Some(Evaluation::Builtin(Builtin::TupleUnpack)), Some(tuple)) => {
+                tuple.kind() == TypeKind::Tuple
+            }
             (Some(Evaluation::Builtin(Builtin::Select)), _) => {
                 node.operands().skip(1).all(|arm| fits(arm.ty()))
             }

@@ -37,7 +37,7 @@ pub(crate) fn maybe_uninitialized(
             let (target, controls) = match used.user() {
                 User::Node(_) => (used.node(), 2),
                 User::Terminator(block) => {
-                    (graph.block(block).ok().and_then(|block| block.exit().or(block.owner())), 1)
+                    (graph.block(block).ok().and_then(|block| block.target()), 1)
                 }
             };
             match target {

@@ -1,6 +1,6 @@
 //! The pass `inline-all`.
 
-use inlayer_ir::{Copier, EditError, Expansion, Extent, Graph, Graphs, Module, NodeRef, Treatment};
+use inlayer_ir::{Copier, EditError, Extent, Graph, Graphs, Inlining, Module, NodeRef, Treatment};
 
 use super::keep;
 use super::plan::{Action, Plan};
@@ -76,14 +76,14 @@ fn flatten_in_place(
     // In program order, so that the uses of a result are replaced only once.
     let calls = graph.body().all_nodes().filter(|node| node.op().refers_to_graph());
     let sites: Vec<_> = calls
-        .filter_map(|node| Some((node.id(), expansion(others, action(plan, index, node))?)))
+        .filter_map(|node| Some((node.id(), inlining(others, action(plan, index, node))?)))
         .collect();
     let mut growth = Extent::default();
-    sites.iter().for_each(|(_, expansion)| growth.add_call(&plan.graphs[expansion.key].extent));
+    sites.iter().for_each(|(_, inlining)| growth.add_call(&plan.graphs[inlining.key].extent));
     graph.reserve(&growth);
-    sites.into_iter().try_for_each(|(call, expansion)| {
-        let extent = &plan.graphs[expansion.key].extent;
-        replace_call(copier, graph, call, expansion, extent, |key, node| {
+    sites.into_iter().try_for_each(|(call, inlining)| {
+        let extent = &plan.graphs[inlining.key].extent;
+        replace_call(copier, graph, call, inlining, extent, |key, node| {
             treat(others, plan, key, node)
         })
     })
@@ -95,9 +95,9 @@ fn action(plan: &Plan, graph: usize, node: NodeRef<'_>) -> Action {
 }
 
 #[inline]
-fn expansion(graphs: &Graphs, action: Action) -> Option<Expansion<'_>> {
+fn inlining(graphs: &Graphs, action: Action) -> Option<Inlining<'_>> {
     let Action::Inline { callee, first_arg } = action else { return None };
-    Some(Expansion {
+    Some(Inlining {
         callee: graphs.at(callee as usize)?,
         first_arg: first_arg.into(),
         key: callee as usize,
@@ -108,6 +108,6 @@ fn expansion(graphs: &Graphs, action: Action) -> Option<Expansion<'_>> {
 fn treat<'g>(graphs: &'g Graphs, plan: &Plan, graph: usize, node: NodeRef<'_>) -> Treatment<'g> {
     match action(plan, graph, node) {
         Action::Drop => Treatment::Drop,
-        action => expansion(graphs, action).map_or_else(|| keep(node), Treatment::Expand),
+        action => inlining(graphs, action).map_or_else(|| keep(node), Treatment::Inline),
     }
 }

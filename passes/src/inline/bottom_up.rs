@@ -6,7 +6,7 @@
 
 use inlayer_ir::eval::Builtin;
 use inlayer_ir::{
-    Chain, Expansion, Graph, InlineHint, Linkage, Module, Node, NodeRef, Op, Step, Symbol, ValueRef,
+    Chain, Graph, InlineHint, Inlining, Linkage, Module, Node, NodeRef, Op, Step, Symbol, ValueRef,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +20,9 @@ use crate::{Pass, PassError, Session, Simplify};
 
 /// How often a graph is looked at again, for calls that inlining has revealed or made cheaper.
 const MAX_ROUNDS: usize = 8;
+
+/// A callee that costs no more is hardly larger than its call, so the caller's budget does not stop it.
+const TRIVIAL_COST: usize = 4;
 
 /// Up to this many are measured when they are first judged, and more at once, in parallel.
 const MANY_GRAPHS: usize = 64;
@@ -130,9 +133,9 @@ impl Driver<'_> {
                 .filter(|graph| graph.references().next().is_some());
             work = graphs
                 .map(|graph| {
-                    Ok((graph.name(), self.decide(module, graph, round > MAX_ROUNDS, session)?))
+                    (graph.name(), self.decide(module, graph, round > MAX_ROUNDS, session))
                 })
-                .collect::<Result<_, PassError>>()?;
+                .collect();
             work.retain(|(_, sites)| !sites.is_empty());
             if work.is_empty() {
                 break;
@@ -172,7 +175,7 @@ impl Driver<'_> {
                             &mut copier,
                             graph,
                             call,
-                            Expansion { callee, first_arg, key: 0 },
+                            Inlining { callee, first_arg, key: 0 },
                             &callee.extent(),
                             |_, node| keep(node),
                         )?;
@@ -197,7 +200,7 @@ impl Driver<'_> {
         graph: &Graph,
         is_last_round: bool,
         session: &mut Session,
-    ) -> Result<Vec<Site>, PassError> {
+    ) -> Vec<Site> {
         let (mut sites, mut remarks, mut size) = (Vec::new(), Vec::new(), graph.node_count());
         let (mut depth, mut loop_depth) = (0, 0);
         for step in graph.body().walk() {
@@ -235,7 +238,7 @@ impl Driver<'_> {
         session.remarks.iter_mut().for_each(|all| {
             all.extend(remarks.drain(..).filter(|remark| remark.is_inlined || sites.is_empty()))
         });
-        Ok(sites)
+        sites
     }
 
     fn decide_call(
@@ -296,8 +299,9 @@ impl Driver<'_> {
             }
             (true, _) if growth > self.budget => (false, Reason::ModuleBudget),
             (true, reason)
-                if room
-                    .is_none_or(|room| growth > room && cost > 4 && reason != Reason::Always) =>
+                if room.is_none_or(|room| {
+                    growth > room && cost > TRIVIAL_COST && reason != Reason::Always
+                }) =>
             {
                 (false, Reason::CallerBudget)
             }

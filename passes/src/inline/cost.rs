@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use inlayer_ir::{Frame, Graph, InlineHint, Op};
+use inlayer_ir::{Frame, Graph, InlineHint};
 
 /// Inlines the calls that pay. It works up the call graph, and simplifies each function before it is
 /// judged as a callee, so it also sees the calls through values that become known.
@@ -166,11 +166,15 @@ impl Inline {
 }
 
 pub(super) fn cost(callee: &Graph) -> usize {
-    callee
-        .body()
-        .all_nodes()
-        .filter(|node| {
-            !matches!(node.op(), Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED | Op::BUFFER)
-        })
-        .count()
+    callee.body().all_nodes().filter(|node| !node.op().is_constant()).count()
+}
+
+impl std::fmt::Debug for Inline {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Inline")
+            .field("threshold", &self.threshold)
+            .field("caller_budget", &self.caller_budget)
+            .field("module_budget", &self.module_budget)
+            .finish_non_exhaustive()
+    }
 }

@@ -1,7 +1,7 @@
 //! Inlining one call.
 
 use inlayer_ir::{
-    Copier, EditError, Expansion, Extent, Graph, Module, Node, NodeRef, Op, Symbol, Treatment,
+    Copier, EditError, Extent, Graph, Inlining, Module, Node, NodeRef, Op, Symbol, Treatment,
 };
 use smallvec::SmallVec;
 
@@ -32,8 +32,8 @@ pub fn inline_call(module: &mut Module, caller: Symbol, call: Node) -> Result<()
     let itself = (target.name == caller).then(|| callee.clone());
     let outcome = module.graphs.edit(caller, |graph, others| {
         let callee = itself.as_ref().or(others.get(target.name)).ok_or(EditError::Stale)?;
-        let expansion = Expansion { callee, first_arg: target.first_arg, key: 0 };
-        replace_call(&mut context.copier(), graph, call, expansion, &callee.extent(), |_, node| {
+        let inlining = Inlining { callee, first_arg: target.first_arg, key: 0 };
+        replace_call(&mut context.copier(), graph, call, inlining, &callee.extent(), |_, node| {
             keep(node)
         })
     });
@@ -46,14 +46,14 @@ pub(super) fn replace_call<'g>(
     copier: &mut Copier<'_>,
     caller: &mut Graph,
     call: Node,
-    expansion: Expansion<'g>,
+    inlining: Inlining<'g>,
     extent: &Extent,
     policy: impl FnMut(usize, NodeRef<'g>) -> Treatment<'g>,
 ) -> Result<(), EditError> {
     let definers = caller.node(call)?.operands().filter_map(|operand| operand.node());
     let functions: SmallVec<[Node; 2]> =
         definers.filter(|node| node.op() == Op::FUNCTION).map(NodeRef::id).collect();
-    copier.inline(caller, call, expansion, extent, policy)?;
+    copier.inline(caller, call, inlining, extent, policy)?;
     for function in functions {
         // Refused exactly if something else still uses it.
         let _ = caller.erase(function);

@@ -8,11 +8,6 @@ use super::sweep::{Edited, Sweep};
 #[derive(Default)]
 pub(super) struct Pool(FxHashMap<(Op, Attrs, Type), (Node, Value)>);
 
-#[inline]
-pub(super) fn is_constant(op: Op) -> bool {
-    matches!(op, Op::CONSTANT | Op::FUNCTION | Op::UNINITIALIZED | Op::BUFFER)
-}
-
 /// Whether two evaluations of this constant are the same in every way.
 pub(super) fn is_poolable(attr: &Attr) -> bool {
     !attr.any(&|part| matches!(part, Attr::List(_) | Attr::Opaque(_)))

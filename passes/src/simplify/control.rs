@@ -1,9 +1,7 @@
 //! Folding branches and loops, and using what a branch knows.
 
 use inlayer_ir::eval::{Evaluation, Operator};
-use inlayer_ir::{
-    At, Block, BlockRef, Def, EditError, Graph, Node, NodeRef, Op, Type, User, Value, ValueRef,
-};
+use inlayer_ir::{Block, BlockRef, Def, EditError, Node, NodeRef, Op, Type, User, Value, ValueRef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,33 +10,6 @@ use crate::analysis::Facts;
 
 fn ids<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Value> {
     values.map(ValueRef::id).collect()
-}
-
-/// Moves the nodes of `block` to before its owner. If the block ends in an exit to an outer scope,
-/// what follows the owner is erased with it, and the block around ends in that exit. Otherwise this
-/// gives the values that the owner's results are to be replaced by.
-pub(super) fn splice(graph: &mut Graph, block: Block) -> Edited<Option<Vec<Value>>> {
-    let view = graph.block(block)?;
-    let owner = view.owner().ok_or(EditError::Stale)?;
-    let (yields, exit) =
-        (ids(view.yields()), view.exit().filter(|&scope| scope != owner).map(NodeRef::id));
-    let (outer, owner) = (owner.block().id(), owner.id());
-    while let Some(node) = graph.block(block)?.first() {
-        graph.move_node(node.id(), At::Before(owner))?;
-    }
-    if exit.is_none() {
-        return Ok(Some(yields));
-    }
-    let leaves_own = graph.block(outer)?.owner().map(NodeRef::id) == exit;
-    graph.set_operands(outer, &yields)?;
-    graph.set_exit(outer, exit.filter(|_| !leaves_own))?;
-    while let Some(last) = graph.block(outer)?.last().map(NodeRef::id) {
-        graph.erase(last)?;
-        if last == owner {
-            break;
-        }
-    }
-    Ok(None)
 }
 
 impl Sweep<'_> {
@@ -128,7 +99,7 @@ impl Sweep<'_> {
                     && (arm.exit().is_some() || fits(&mut arm.yields())) =>
             {
                 let (first, arm) = (arm.first().map(NodeRef::id), arm.id());
-                (splice(self.graph, arm)?, first)
+                (self.graph.splice_block(arm)?, first)
             }
             Op::LOOP if self.never_runs(view) && fits(&mut view.operands().skip(2)) => {
                 (Some(ids(view.operands().skip(2))), None)

@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use inlayer_ir::{Attr, Graph, Node, NodeRef, Op, Traits, Value, ValueMap, ValueRef};
+use inlayer_ir::{Graph, Node, NodeRef, Op, Traits, Value, ValueMap, ValueRef};
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
@@ -104,7 +104,7 @@ impl Sweep<'_> {
     fn makes_distinct(&self, node: NodeRef<'_>) -> bool {
         let is_interchangeable = |result: ValueRef<'_>| match self.facts.context.constant(result) {
             Some(attr) if is_poolable(attr) => true,
-            Some(attr) if attr.any(&|part| matches!(part, Attr::Opaque(_))) => false,
+            Some(attr) if attr.has_opaque() => false,
             _ => result.ty().is_scalar() || self.oracle.is_interchangeable(result),
         };
         let effects = self.facts.effects(node);

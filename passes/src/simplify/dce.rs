@@ -34,10 +34,6 @@ struct Liveness<'g> {
     writers: FxHashMap<u32, Vec<NodeRef<'g>>>,
 }
 
-fn is_structure(node: NodeRef<'_>) -> bool {
-    matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE)
-}
-
 impl<'g> Liveness<'g> {
     fn new(graph: &'g Graph, facts: Facts<'_>, oracle: &Oracle<'_>) -> Self {
         let (pending_nodes, pending_values, exits, writers) = Default::default();
@@ -57,7 +53,7 @@ impl<'g> Liveness<'g> {
                 Step::Node(node) => live.find_root(node, facts, oracle),
                 Step::Leave(block) => match (block.exit(), block.owner()) {
                     (Some(scope), _) => live.exits.entry(scope.id()).or_default().push(block),
-                    (None, Some(owner)) if is_structure(owner) => {}
+                    (None, Some(owner)) if owner.op().is_control() => {}
                     (None, _) => live.need_all(block.yields()),
                 },
                 Step::Enter(_) | Step::Close(_) => {}
@@ -84,7 +80,7 @@ impl<'g> Liveness<'g> {
 
     #[inline]
     fn find_root(&mut self, node: NodeRef<'g>, facts: Facts<'_>, oracle: &Oracle<'_>) {
-        if is_structure(node) {
+        if node.op().is_control() {
             self.structures.push(node);
         }
         let effects = facts.effects(node);
@@ -126,7 +122,9 @@ impl<'g> Liveness<'g> {
 
     #[inline]
     fn follow_node(&mut self, node: NodeRef<'g>) {
-        node.block().owner().into_iter().for_each(|owner| self.need_node(owner));
+        if let Some(owner) = node.block().owner() {
+            self.need_node(owner);
+        }
         match node.op() {
             Op::LOOP => self.need_all(node.operands().take(2).chain(
                 node.blocks().filter(|body| body.exit().is_none()).flat_map(|body| body.yielded(0)),
@@ -159,7 +157,7 @@ impl<'g> Liveness<'g> {
                 [body.param(index + 1), body.yielded(index + 1).filter(|_| body.exit().is_none())]
             });
             self.need_all(body.chain([node.operand(index + 2), node.result(index)]).flatten());
-        } else if is_structure(node) {
+        } else if node.op().is_control() {
             self.need_all(self.ways_out(node).into_iter().flat_map(|block| block.yielded(index)));
         }
     }

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use inlayer_ir::eval::{Builtin, Data, Evaluation, FromDatum, Invocation, Scalar};
+use inlayer_ir::eval::{
+    Builtin, Data, Datum, Evaluation, FromDatum, Heap, Invocation, ObjectKind, Scalar,
+};
 use inlayer_ir::{Attr, Node, NodeRef, Op, Traits, Type, TypeKind, Types, ValueRef};
 
 use super::scratch_heap::ScratchHeap;
@@ -57,6 +59,13 @@ impl Sweep<'_> {
             ))
         };
         let datum = catch_unwind(AssertUnwindSafe(run)).ok()?.ok()?;
+        // The engines check a result's type, and `Data` forgets that of a list.
+        if let Datum::Object(object) = datum
+            && let (ObjectKind::List, ty) = heap.describe(object).ok()?
+            && !types.is_strict_subtype(ty, node.result(0)?.ty())
+        {
+            return None;
+        }
         let all = match (Data::from_datum(datum, &mut heap).ok()?, results.len()) {
             (_, 0) => Vec::new(),
             (only, 1) => vec![only],

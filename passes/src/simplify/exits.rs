@@ -7,12 +7,11 @@ use inlayer_ir::{At, Block, BlockRef, Graph, Node, NodeRef, Op, Step, Type, Valu
 use rustc_hash::FxHashMap;
 
 use super::Progress;
-use super::control::splice;
 use super::sweep::Edited;
 use crate::analysis::Facts;
 
 /// Each exit that goes nests what follows one deeper, so a scope with more than this keeps them.
-const MOST_EXITS: usize = 16;
+const MAX_EXITS: usize = 16;
 
 /// Tells whether any scope is left.
 pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progress) -> Edited<bool> {
@@ -51,14 +50,16 @@ pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progres
         };
         let (mut left, mut deeper) =
             (exits.get(&scope).copied().unwrap_or(0), deepened.get(&outer).copied().unwrap_or(0));
-        if (1..=MOST_EXITS).contains(&left) && deeper + left <= headroom {
+        if (1..=MAX_EXITS).contains(&left) && deeper + left <= headroom {
             let removed = remove_tail_exits(graph, scope, body)?;
             (left, deeper) = (left.saturating_sub(removed), deeper + removed);
             progress.changed |= removed > 0;
         }
         deepened.insert(Some(scope), deeper);
         if left == 0 {
-            splice(graph, body)?.map_or(Ok(()), |values| graph.replace_node(scope, &values))?;
+            graph
+                .splice_block(body)?
+                .map_or(Ok(()), |values| graph.replace_node(scope, &values))?;
             progress.changed = true;
         }
     }

@@ -177,7 +177,7 @@ impl Sweep<'_> {
     /// A call of a closure that is made in sight becomes a call of its function.
     fn call_directly(&mut self, node: Node) -> Edited<bool> {
         /// Each call gets all that is bound, so a long chain of closures would multiply.
-        const MOST_OPERANDS: usize = 64;
+        const MAX_OPERANDS: usize = 64;
         let (facts, call) = (self.facts, self.graph.node(node)?);
         let made_by = |user: NodeRef<'_>| {
             user.operand(0)?
@@ -186,10 +186,10 @@ impl Sweep<'_> {
                 .map(NodeRef::id)
         };
         let (mut user, mut operands) = (call, Vec::new());
-        for _ in 0..MOST_OPERANDS {
+        for _ in 0..MAX_OPERANDS {
             operands.extend(user.operands().skip(1).rev().map(ValueRef::id));
             match made_by(user) {
-                Some(closure) if operands.len() < MOST_OPERANDS => {
+                Some(closure) if operands.len() < MAX_OPERANDS => {
                     user = self.graph.node(closure)?
                 }
                 None if user != call => {

@@ -57,7 +57,7 @@ impl Simplify {
     ) -> Result<bool, PassError> {
         let (mut changed, mut oracle, mut has_scopes) =
             (false, Oracle::new(facts), self.restructures);
-        for _ in 0..most_rounds(graph.node_count()) {
+        for _ in 0..max_rounds(graph.node_count()) {
             let mut progress = Progress::default();
             has_scopes = has_scopes && exits::remove(graph, facts, &mut progress)?;
             if std::mem::take(&mut progress.changed) {
@@ -85,10 +85,13 @@ impl Simplify {
 /// A round ends with all that the worklist can find. Another follows only if a fresh alias analysis
 /// might allow more, and a program can be built to need one for each of its lists. So that the cost stays
 /// linear, a large graph gets this many rounds, and may then stop short of the fixed point.
-const MOST_ROUNDS: usize = 8;
+const LARGE_GRAPH_ROUNDS: usize = 8;
 
-fn most_rounds(nodes: usize) -> usize {
-    MOST_ROUNDS.max(20_000 / (nodes + 1))
+/// How often what one function has become is passed on to its callers.
+const MAX_MODULE_ROUNDS: usize = 8;
+
+fn max_rounds(nodes: usize) -> usize {
+    LARGE_GRAPH_ROUNDS.max(20_000 / (nodes + 1))
 }
 
 /// What one round over a graph did.
@@ -106,7 +109,7 @@ impl Pass for Simplify {
 
     fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
         let mut changed = false;
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_MODULE_ROUNDS {
             let mut now = session
                 .each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))?;
             if self.prunes {

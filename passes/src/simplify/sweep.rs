@@ -1,9 +1,9 @@
 //! The driver of `fold` and `cse`.
 
-use inlayer_ir::{EditError, Graph, Node, NodeMap, Op, Step, User, Value, ValueMap, Walk};
+use inlayer_ir::{EditError, Graph, Node, NodeMap, Step, User, Value, ValueMap, Walk};
 use smallvec::SmallVec;
 
-use super::constants::{Pool, is_constant};
+use super::constants::Pool;
 use super::cse::Available;
 use super::oracle::Oracle;
 use super::{Progress, Simplify};
@@ -64,12 +64,8 @@ pub(super) fn run(
     };
     while let Some(step) = walk.next(sweep.graph) {
         match step {
-            Step::Node(node)
-                if node.has_blocks() && !matches!(node.op(), Op::IF | Op::LOOP | Op::SCOPE) =>
-            {
-                walk.skip_blocks()
-            }
-            Step::Node(node) if passes.folds && is_constant(node.op()) => {
+            Step::Node(node) if node.has_blocks() && !node.op().is_control() => walk.skip_blocks(),
+            Step::Node(node) if passes.folds && node.op().is_constant() => {
                 let node = node.id();
                 sweep.counts.visited += 1;
                 if sweep.pool_constant(node)? {

@@ -4,15 +4,16 @@ use smallvec::smallvec;
 
 use crate::eval::{Builtin, Datum, Evaluation, Fault, field_index};
 use crate::ops::*;
-use crate::types::TypeKind;
+use crate::types::{Type, TypeKind};
 
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     let (shares, raises) = (Effects::SHARES, Effects::SHARES.with(Traits::RAISES));
-    let ruled: [(&str, TypeRule, Effects, Builtin); 5] = [
+    let ruled: [(&str, TypeRule, Effects, Builtin); 6] = [
         ("tuple::new", tuple_of_operands, shares, Builtin::TupleNew),
         ("tuple::get", element, shares, Builtin::TupleGet),
         ("tuple::unpack", tuple_unpacked, shares, Builtin::TupleUnpack),
         ("function::bind", closure, shares, Builtin::Closure),
+        ("option::unwrap", unwrapped, raises, Builtin::Cast),
         (
             "value::cast",
             |node| node.operands::<1>().and_then(|_| node.declared_result()),
@@ -38,7 +39,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         Effects::PURE,
         Builtin::Is { negated: true },
     )?;
-    registry.define_op("option::unwrap(t? value) -> t", raises, Builtin::Cast)?;
+
     let raise = Evaluation::native(|call| Err::<Datum, _>(Fault::raised(call.text(0)?)));
     registry.define_op(
         "error::raise(str message) -> ()",
@@ -58,6 +59,21 @@ fn element(node: &Application<'_>) -> Result<TypeList, String> {
             types.display(operand)
         )),
     }
+}
+
+/// Unwrapping is a cast, so it finds a `None` only if the result cannot be one.
+fn unwrapped(node: &Application<'_>) -> Result<TypeList, String> {
+    let (types, [operand]) = (node.types, node.operands()?);
+    let some: TypeList = types.members(operand).filter(|&member| member != Type::NONE).collect();
+    let result = match node.declared {
+        None if !some.is_empty() => types.union(&some),
+        _ => node.declared_result()?[0],
+    };
+    if types.is_subtype(Type::NONE, result) {
+        return Err(format!("cannot give {}, which may be None", types.display(result)));
+    }
+    check_arguments(types, &[operand], &[types.optional(result)])?;
+    Ok(smallvec![result])
 }
 
 fn closure(node: &Application<'_>) -> Result<TypeList, String> {

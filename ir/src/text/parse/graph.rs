@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::scope::Lookup;
 use crate::graph::{Block, Graph, Node, Value};
-use crate::module::{did_you_mean, most_similar};
+use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::{Name, Spelling};
 use crate::syntax::types::TypeReader;
 use crate::syntax::{Parsed, SyntaxError, string};

@@ -14,7 +14,7 @@ use crate::ops::TypeList;
 use crate::types::Type;
 
 /// Enough for the distinct heads of a large model, and small enough for the processor's cache.
-const MOST_SLOTS: usize = 1024;
+const MAX_SLOTS: usize = 1024;
 
 /// The meaning of a node's line, apart from its values and its location.
 #[derive(Clone)]
@@ -36,7 +36,7 @@ pub(super) struct Heads<'t>(Vec<Option<Head<'t>>>);
 
 impl<'t> Heads<'t> {
     pub(super) fn new(text_length: usize) -> Self {
-        Self(vec![None; (text_length / 256).next_power_of_two().min(MOST_SLOTS)])
+        Self(vec![None; (text_length / 256).next_power_of_two().min(MAX_SLOTS)])
     }
 
     #[inline]

@@ -71,6 +71,7 @@ impl<'a> Parser<'a> {
 }
 
 /// A module that has been read, with what it takes to show a fault's line.
+#[derive(Debug)]
 pub struct Unverified<'t> {
     module: Module,
     text: &'t str,

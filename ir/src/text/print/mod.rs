@@ -131,7 +131,9 @@ impl<'m> Printer<'m> {
             }
             self.out.push(']');
         }
-        buffer.as_str().into_iter().for_each(|text| string::write(&mut self.out, text));
+        if let Some(text) = buffer.as_str() {
+            string::write(&mut self.out, text);
+        }
         self.out.push('\n');
         Ok(())
     }

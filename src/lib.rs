@@ -10,6 +10,7 @@ pub use inlayer_torch as torch;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod dot;
+mod record;
 pub mod reduce;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -17,7 +18,7 @@ pub mod testing;
 /// What most programs need, for `use inlayer::prelude::*`.
 pub mod prelude {
     pub use inlayer_exec::{CodeCache, Engine, Program, RunLimits, Worker};
-    pub use inlayer_ir::eval::{Data, Host, HostType, Operator};
+    pub use inlayer_ir::eval::{Data, Host, HostType, Operator, Typed};
     pub use inlayer_ir::{
         Buffer, Builder, Built, Effects, Module, OpDef, Parser, Registry, Type, Value,
     };

@@ -1,6 +1,11 @@
 //! What the benchmarks share.
 
-#![allow(dead_code, missing_debug_implementations, unreachable_pub, reason = "each benchmark uses a part")]
+#![allow(
+    dead_code,
+    missing_debug_implementations,
+    unreachable_pub,
+    reason = "each benchmark uses a part"
+)]
 
 pub mod cranelift;
 pub mod shapes;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use inlayer_ir::eval::Fault;
-use inlayer_ir::{BuildError, Frame, NameError, VerifyError, render_frames};
+use inlayer_ir::{BuildError, Frame, NameError, VerifyError, did_you_mean, render_frames};
 
 /// Why a module, or a function of it, cannot be run.
 #[derive(Debug, thiserror::Error)]
@@ -26,9 +26,17 @@ pub enum CompileError {
         /// Where it is.
         frames: Vec<Frame>,
     },
-    /// No entry has the name.
+    /// No graph has the name.
     #[error(transparent)]
     Name(#[from] NameError),
+    /// No entry has the name.
+    #[error("no finished function that is an entry is named `{name}`{}", did_you_mean(.similar.as_deref()))]
+    NoEntry {
+        /// The name that was asked for.
+        name: String,
+        /// The name of an entry that may have been meant.
+        similar: Option<String>,
+    },
     /// The Rust signature does not fit the function's.
     #[error("`{name}` has the signature {actual}, which does not fit {wanted}")]
     Signature {

@@ -15,8 +15,16 @@ use crate::{Program, RunError, Worker};
 /// What a call gives.
 pub type Called<T> = Result<T, Box<RunError>>;
 
-/// What arguments are handed to. Only this crate can use one.
+/// What arguments are handed to.
+#[doc(hidden)]
 pub struct Passing<'r, 'a>(&'r mut Run<'a>);
+
+impl Passing<'_, '_> {
+    #[doc(hidden)]
+    pub fn copy(self, value: impl IntoDatum) -> Outcome<Datum> {
+        value.into_datum(self.0)
+    }
+}
 
 /// A Rust type that can be a parameter of a [`TypedFunction`].
 pub trait Parameter {
@@ -189,6 +197,7 @@ argument!([T: Element] &'v mut [T], |slice, _, run| run.borrow_mut(slice));
 #[derive(Clone, Debug)]
 pub struct DynamicFunction {
     pub(crate) program: Program,
+    pub(crate) name: Box<str>,
     pub(crate) adapter: u32,
     pub(crate) params: Box<[Type]>,
     pub(crate) result: Type,
@@ -221,14 +230,21 @@ impl DynamicFunction {
         worker.call(&self.program, self.adapter, Some(state), |run, passed| {
             if args.len() != self.params.len() {
                 return Err(Fault::raised(format_args!(
-                    "the function takes {} arguments, but has {}",
+                    "`{}` takes {} arguments, but has {}",
+                    self.name,
                     self.params.len(),
                     args.len()
                 )));
             }
-            args.into_iter()
-                .zip(&self.params)
-                .try_for_each(|(arg, &ty)| arg.0.pass(ty, run).map(|datum| passed.push(datum)))
+            for (number, (arg, &ty)) in (1..).zip(args.into_iter().zip(&self.params)) {
+                passed.push(arg.0.pass(ty, run).map_err(|fault| match fault {
+                    Fault::Raised(why) => {
+                        Fault::raised(format_args!("argument {number} of `{}`: {why}", self.name))
+                    }
+                    limit => limit,
+                })?);
+            }
+            Ok(())
         })
     }
 }

@@ -29,7 +29,9 @@ pub use cache::CodeCache;
 pub use cranelift_codegen;
 pub use engine::Engine;
 pub use error::{CompileError, RunError};
-pub use function::{Argument, Arguments, Called, DynamicFunction, Parameter, TypedFunction};
+pub use function::{
+    Argument, Arguments, Called, DynamicFunction, Parameter, Passing, TypedFunction,
+};
 #[cfg(feature = "jit")]
 pub use jit::{Listing, NativeLowering};
 pub use pool::{UnknownWorker, WorkerId, WorkerPool};

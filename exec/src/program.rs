@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use inlayer_ir::eval::{Evaluation, Fault, FromDatum};
-use inlayer_ir::{Buffer, Memory, Module, NameError, OpDef, Symbol, Type, Types, most_similar};
+use inlayer_ir::{Buffer, Memory, Module, OpDef, Symbol, Type, Types, most_similar};
 use inlayer_passes::{Fuse, Pass};
 use rustc_hash::FxHashMap;
 
@@ -107,6 +107,7 @@ impl Program {
         let entry = self.entry(name)?;
         Ok(DynamicFunction {
             program: self.clone(),
+            name: name.into(),
             adapter: entry.adapter,
             params: entry.params[..].into(),
             result: entry.result,
@@ -156,11 +157,11 @@ impl Program {
         crate::jit::listing(&self.0.lowered, listing)
     }
 
-    fn entry(&self, name: &str) -> Result<&Entry, NameError> {
+    fn entry(&self, name: &str) -> Result<&Entry, CompileError> {
         let context = &self.0.lowered.context;
         context.find_symbol(name).and_then(|symbol| self.0.entries.get(&symbol)).ok_or_else(|| {
             let similar = most_similar(name, self.0.entries.keys().map(|&name| context.text(name)));
-            NameError::Unknown { name: name.into(), similar: similar.map(Into::into) }
+            CompileError::NoEntry { name: name.into(), similar: similar.map(Into::into) }
         })
     }
 

@@ -1,6 +1,7 @@
 //! The tables that a module's graphs share. Graphs hold only ids into them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
@@ -21,6 +22,8 @@ use crate::types::{Type, Types};
 /// add to takes `&self`, so graphs can be optimised in parallel.
 #[derive(Clone)]
 pub struct Context {
+    /// A number that only this context and its clones have.
+    pub(crate) lineage: u64,
     pub(crate) ops: OpTable,
     pub(crate) types: Types,
     pub(crate) symbols: Symbols,
@@ -45,7 +48,9 @@ pub struct Callee {
 
 impl Context {
     pub(crate) fn new(registry: Arc<Registry>, limits: Limits) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
+            lineage: NEXT.fetch_add(1, Ordering::Relaxed),
             types: Types::on_top_of(registry.types.clone()),
             ops: OpTable::new(registry),
             symbols: Symbols::default(),
@@ -231,10 +236,16 @@ impl Context {
         })
     }
 
-    /// Keeps the text of a source file, so that errors can show its lines.
+    /// Keeps the text of a source file, so that errors can show its lines. If another text has the
+    /// name, this one is called `name (2)`, or the like, and what was built earlier keeps its own.
     pub fn add_source(&mut self, name: &str, text: &str) -> Symbol {
-        let file = self.intern(name);
-        self.sources.insert(file, SourceText::new(text));
+        let (mut file, source) = (self.intern(name), SourceText::new(text));
+        let mut number = self.sources.len();
+        while self.sources.get(&file).is_some_and(|other| *other != source) {
+            number += 1;
+            file = self.intern(&format!("{name} ({number})"));
+        }
+        self.sources.insert(file, source);
         file
     }
 

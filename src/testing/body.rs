@@ -1,7 +1,7 @@
 //! The statements and expressions of one random function.
 
 use inlayer_ir::eval::{Operator, Prim, Scalar};
-use inlayer_ir::{Attr, Builder, Built, Function, Op, Type, TypeKind, Types, Value, Variable};
+use inlayer_ir::{Attr, Builder, Built, Function, OpDef, Type, TypeKind, Types, Value, Variable};
 
 use super::choices::Choices;
 
@@ -16,11 +16,11 @@ pub(super) struct Palette {
     two_lists: Type,
     closure: Type,
     prims: Vec<Prim>,
-    ops: Vec<Op>,
+    ops: Vec<String>,
 }
 
 impl Palette {
-    pub(super) fn new(types: &Types, ops: &[Op]) -> Self {
+    pub(super) fn new(types: &Types, ops: &[String]) -> Self {
         let (ints, maybe) = (types.list(Type::INT), types.optional(Type::INT));
         let (pair, closure) =
             (types.tuple(&[maybe, ints]), types.function(&[Type::INT], &[Type::INT]));
@@ -264,13 +264,21 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
             },
             12..=17 => self.list_op(),
             18 | 19 if !self.palette.ops.is_empty() => {
-                let op = self.choices.pick(&self.palette.ops);
+                let name = self
+                    .choices
+                    .pick(&self.palette.ops.iter().map(String::as_str).collect::<Vec<_>>());
+                let registry = self.b.module().context.registry().clone();
+                let schemas: Vec<_> = registry
+                    .ops()
+                    .filter(|def| def.name() == name)
+                    .filter_map(OpDef::schema)
+                    .collect();
+                // Without a schema, the builder says what is wrong.
                 let params =
-                    self.b.module().context.op(op).schema().map(|schema| {
-                        schema.params().iter().map(|param| param.ty).collect::<Vec<_>>()
-                    });
-                let operands = self.all(&params.unwrap_or_default())?;
-                self.b.apply(op, &operands).and_then(|results| self.keep(&results))
+                    if schemas.is_empty() { &[] } else { self.choices.pick(&schemas).params() };
+                let operands =
+                    self.all(&params.iter().map(|param| param.ty).collect::<Vec<_>>())?;
+                self.b.apply(name, &operands).and_then(|results| self.keep(&results))
             }
             18..=21 => self.other_op(),
             22..=25 => self.call(),

@@ -17,7 +17,7 @@ use super::{Case, journal};
 #[derive(Clone, Debug)]
 pub struct Generator {
     registry: Arc<Registry>,
-    ops: Vec<Op>,
+    ops: Vec<String>,
 }
 
 impl Generator {
@@ -27,10 +27,10 @@ impl Generator {
         Ok(Self { registry: Arc::new(registry), ops: Vec::new() })
     }
 
-    /// Makes programs use `op` often. Its schema may have scalars, strings, `Any`, lists, tuples and
-    /// optionals of those, and no type variables.
-    pub fn with_op(mut self, op: Op) -> Self {
-        self.ops.push(op);
+    /// Makes programs use the op with this name often. Its schemas may have scalars, strings, `Any`,
+    /// lists, tuples and optionals of those, and no type variables.
+    pub fn with_op(mut self, name: &str) -> Self {
+        self.ops.push(name.into());
         self
     }
 

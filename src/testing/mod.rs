@@ -5,8 +5,8 @@
 //! use inlayer::testing::{Differential, Generator};
 //!
 //! let mut registry = Registry::new();
-//! let cube = registry.define_function("my::cube", Effects::PURE, |x: i64| x.wrapping_pow(3))?;
-//! let generator = Generator::new(registry)?.with_op(cube);
+//! registry.define_function("my::cube", Effects::PURE, |x: i64| x.wrapping_pow(3))?;
+//! let generator = Generator::new(registry)?.with_op("my::cube");
 //! for seed in 0..20 {
 //!     let case = generator.case_for_seed(seed)?;
 //!     Differential::new().check(&case, optimize)?;

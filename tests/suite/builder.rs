@@ -92,7 +92,7 @@ fn misuse_is_an_error_after_which_building_goes_on() -> Tested {
     `list::new` takes elements of str, but has int
     `tuple::get` takes a tuple with an element 1, but has (int)
     int has no field `re`
-    `prim::CallFunction` takes a function first, but has int
+    only a function with a signature can be called, and this is int
     the function has 1 parameters, not 2
     `if` takes bool, but has int
     `else` has no `if` to belong to

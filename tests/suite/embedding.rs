@@ -313,11 +313,11 @@ fn a_wrong_name_or_signature_is_an_error() -> Tested {
             dynamic.call([Argument::from(&two), [1_i64][..].into()]).unwrap_err().to_string(),
         ];
         insta::allow_duplicates!(insta::assert_snapshot!(messages.join("\n"), @r#"
-        there is no graph named `mian`; did you mean `main`?
+        no finished function that is an entry is named `mian`; did you mean `main`?
         `main` has the signature (float, float) -> float, which does not fit (float, int) -> float
         `main` has the signature (float, float) -> float, which does not fit (float, float) -> bool
-        the function takes 2 arguments, but has 1
-        "two" is no float
+        `main` takes 2 arguments, but has 1
+        argument 2 of `main`: "two" is no float
         the value is None, or has another type than it is used as
         "#));
     }
@@ -381,6 +381,119 @@ fn a_failure_shows_the_line_a_caret_and_the_inlined_frames() -> Tested {
           in ratio at ratio.dsl:1:19
           in main at ratio.dsl:2:15
         "));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_expansion_sees_the_types_of_its_schema_and_may_do_anything() -> Tested {
+    let mut registry = Registry::new();
+    for schema in ["my::must(int? x) -> int", "my::any(t? x) -> t"] {
+        let def = OpDef::from(registry.schema(schema)?);
+        registry.define(def.expanding_to(|b, operands| b.apply("option::unwrap", operands)))?;
+    }
+    let parser = Parser::new(registry);
+    for op in ["my::must", "my::any"] {
+        let mut module = parser.parse(&format!(
+            "graph @main():\n%none : NoneType = prim::Constant()\n%x : int = {op}(%none)\nreturn ()"
+        ))?;
+        Pipeline::new().then(inlayer::passes::Simplify::DCE).run(&mut module)?;
+        for program in programs(&module)? {
+            assert!(program.function::<(), ()>("main")?.call(()).is_err());
+        }
+    }
+    Ok(())
+}
+
+inlayer::record! {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Line {
+        r#type: String,
+        count: Option<i64>,
+    }
+}
+
+#[test]
+fn structs_pass_as_records_also_inside_lists() -> Tested {
+    let mut registry = Registry::new();
+    registry.define_function("my::blank", Effects::PURE, |r#type: String| Line {
+        r#type,
+        count: None,
+    })?;
+    let mut module = Module::new(registry);
+    let types = module.context.types();
+    let (lines, line) = (Vec::<Line>::ty(types), Line::ty(types));
+    define(&mut module, "main", ([lines, line], lines), |b, [lines, line]| {
+        let kind = b.field(line, "type")?;
+        let blank = b.op("my::blank", &[kind])?;
+        b.apply("list::push", &[lines, blank]).map(|_| lines)
+    })?;
+    let line = Line { r#type: "nut".into(), count: Some(2) };
+    for program in programs(&module)? {
+        let main = program.function::<(Vec<Line>, Line), Vec<Line>>("main")?;
+        assert_eq!(
+            main.call((vec![line.clone()], line.clone()))?,
+            [line.clone(), Line { count: None, ..line.clone() }]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn slips_that_would_give_a_wrong_result_are_refused() -> Tested {
+    let (mut other, mut module) = (Module::new(Registry::new()), Module::new(Registry::new()));
+    let (foreign, types) = (other.declare("g", &[], &[]), module.context.types());
+    let [percent, cents] =
+        ["percent", "cents"].map(|name| types.record(&[(name, Type::INT)]).unwrap());
+    let either = types.union(&[percent, cents]);
+    let mut b = module.function("f", &[either, cents], &[])?;
+    let [discount, amount] = b.unpack_params()?;
+    let messages = [
+        b.call(foreign, &[]).map(|_| amount),
+        b.cast(discount, cents),
+        b.field(amount, "cent"),
+        b.record(cents, &[amount]),
+    ];
+    insta::assert_snapshot!(messages.map(|outcome| outcome.unwrap_err().message).join("\n"), @r"
+    the function was declared in another module; `declare` it in this one
+    a cast cannot tell NamedTuple(percent : int) from NamedTuple(cents : int); give the records a field that does
+    NamedTuple(cents : int) has no field `cent`; did you mean `cents`?
+    the field `cents` takes int, but has NamedTuple(cents : int)
+    ");
+    assert!(
+        Registry::new()
+            .schema("my::f(i64 n) -> int")
+            .unwrap_err()
+            .to_string()
+            .contains("called `int`")
+    );
+    Ok(())
+}
+
+#[test]
+fn a_second_source_of_one_name_leaves_the_first_its_lines() -> Tested {
+    let mut module = Module::new(Registry::new());
+    let file = module.context.add_source("input", "n / n");
+    define(&mut module, "main", ([Type::INT], Type::INT), |b, [n]| {
+        b.at_bytes(file, 0..5).div(n, n)
+    })?;
+    assert_eq!(module.context.add_source("input", "n / n"), file);
+    assert_ne!(module.context.add_source("input", "something else"), file);
+    let main = Program::new(&module, Engine::default())?.function::<(i64,), i64>("main")?;
+    assert!(main.call((0,)).unwrap_err().to_string().contains("1 | n / n"));
+    Ok(())
+}
+
+#[test]
+fn a_while_true_ends_only_by_its_return_and_strings_compare() -> Tested {
+    let mut module = Module::new(Registry::new());
+    let mut b = module.function("main", &[Type::STR; 2], &[Type::BOOL])?;
+    let [first, second] = b.unpack_params()?;
+    b.while_loop(|b| b.bool(true), |b| b.lt(first, second).and_then(|less| b.return_(&[less])))?;
+    b.finish()?;
+    for program in programs(&module)? {
+        let main = program.function::<(&str, &str), bool>("main")?;
+        assert_eq!((main.call(("a", "b"))?, main.call(("b", "a"))?), (true, false));
     }
     Ok(())
 }

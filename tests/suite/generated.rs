@@ -132,11 +132,33 @@ fn a_lost_location_is_caught() {
 #[test]
 fn an_op_that_hides_its_effect_is_caught() {
     let mut registry = Registry::new();
-    let op = registry
+    registry
         .define_function("my::noisy", Effects::PURE, |x: i64| inlayer::testing::record(x) as i64)
         .unwrap();
-    let generator = Generator::new(registry).unwrap().with_op(op);
+    let generator = Generator::new(registry).unwrap().with_op("my::noisy");
     assert!((0..50).any(|seed| {
         Differential::new().check(&generator.case_for_seed(seed).unwrap(), optimize).is_err()
     }));
+}
+
+#[test]
+fn an_op_with_state_is_tested_with_one() {
+    let mut registry = Registry::new();
+    registry
+        .define_function("my::keep", Effects::PURE, |all: &mut Vec<i64>, x: i64| all.push(x))
+        .unwrap();
+    let module =
+        Parser::new(registry).parse("graph @main(%x : int):\n= my::keep(%x)\nreturn (%x)").unwrap();
+    let case =
+        inlayer::testing::Case { module, entry: "main".into(), inputs: vec![vec![Data::Int(1)]] };
+    let error = Differential::new().check(&case, optimize).unwrap_err();
+    assert!(error.to_string().contains("`Differential::state` gives it one"), "{error}");
+
+    let tester = Differential::new().state::<Vec<i64>>();
+    assert_eq!(tester.check(&case, optimize).unwrap(), 1);
+    let drop_the_op = |module: &mut Module| {
+        let graph = module.graphs.iter_mut().next().unwrap();
+        graph.erase(graph.body().first().unwrap().id())
+    };
+    assert!(tester.check(&case, drop_the_op).is_err());
 }

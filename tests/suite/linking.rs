@@ -56,7 +56,7 @@ fn a_clash_is_named_and_loses_nothing() {
         ),
         (
             CALLEE.replace("return (%t)", "return (%p)"),
-            "`prim::CallFunction` of `look_up` gives ((int, str)), but is declared to give ((int, str)[])",
+            "the use of `look_up` does not fit its definition, (int) -> ((int, str)): it gives ((int, str)), but is declared to give ((int, str)[])",
         ),
         (
             "graph @f(%x : int):\n= my::shared(%x)\nreturn ()".into(),
@@ -180,4 +180,25 @@ fn the_commands_take_several_files() {
     );
     let (status, _, error) = crate::cli::run(&["opt", file, file], "");
     assert!(status == 1 && error.contains("cannot link") && error.contains("`look_up`"));
+}
+
+#[test]
+fn each_module_keeps_its_own_internal_function_of_one_name() {
+    let [mut module, other] = [("main", "int::neg"), ("other", "int::abs")].map(|(entry, op)| {
+        let mut module = parse(&format!(
+            "graph @{entry}(%x : int):
+               %f : Function = prim::Constant[name=\"helper\"]()
+               %y : int = prim::CallFunction(%f, %x)
+               return (%y)
+             graph @helper(%x : int):
+               %y : int = {op}(%x)
+               return (%y)"
+        ));
+        module.set_entries(&[entry]).unwrap();
+        module
+    });
+    module.link(other).unwrap();
+    let program = Program::new(&module, Engine::default()).unwrap();
+    let call = |entry| program.function::<(i64,), i64>(entry).unwrap().call((3,)).unwrap();
+    assert_eq!((call("main"), call("other")), (-3, 3));
 }

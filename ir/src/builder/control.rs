@@ -78,6 +78,11 @@ impl Builder<'_> {
     /// Leaves the innermost loop unless `condition` holds. At its top, this makes it a `while` loop.
     pub fn break_unless(&mut self, condition: Value) -> Built<()> {
         self.loop_body("break")?;
+        self.expect("`while`", condition, Type::BOOL)?;
+        // Nothing follows a `while true` but by another `break`.
+        if self.module.context.constant(self.graph.value(condition)?) == Some(&true.into()) {
+            return Ok(());
+        }
         self.begin_if(condition)?;
         self.begin_else()?;
         self.break_()?;
@@ -198,11 +203,9 @@ impl Builder<'_> {
             NewNode::new(Op::SCOPE, &[], &[]).location(self.location),
         )?;
         let block = self.graph.add_block(node)?;
-        self.regions.constructs[scope]
-            .edges
-            .last_mut()
-            .into_iter()
-            .for_each(|edge| edge.block = block);
+        if let Some(edge) = self.regions.constructs[scope].edges.last_mut() {
+            edge.block = block;
+        }
         Ok(())
     }
 

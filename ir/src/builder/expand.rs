@@ -17,7 +17,8 @@ struct Expander(Arc<ExpandFn>);
 type ExpandFn = dyn Fn(&mut Builder<'_>, &[Value]) -> Built<Vec<Value>> + Send + Sync;
 
 impl OpDef {
-    /// Defines the op by other ops. It stays one node until it is optimised or run.
+    /// Defines the op by other ops. It stays one node until it is optimised or run. The operands come
+    /// with the schema's types. The op's effects are what it declares, not what the expansion has.
     pub fn expanding_to(
         self,
         expand: impl Fn(&mut Builder<'_>, &[Value]) -> Built<Vec<Value>> + Send + Sync + 'static,
@@ -70,11 +71,17 @@ impl Module {
     fn expand_in(&mut self, graph: &mut Graph, is_wanted: Wanted<'_>, depth: usize) -> Built<()> {
         for (node, expander) in self.expandable(graph, is_wanted) {
             let view = graph.node(node)?;
-            let operands: TypeList = view.operands().map(|operand| operand.ty()).collect();
+            let schema = self.context.op(view.op()).schema();
+            let operands = self.context.with_application(view, |node| {
+                schema.map_or_else(|| node.operands.into(), |schema| schema.operand_types(node))
+            });
             let results: TypeList = view.results().map(|result| result.ty()).collect();
             let ty = self.context.types().function(&operands, &results);
 
-            let mut builder = Builder::new(self, Function { name: graph.name(), ty })?;
+            let mut builder = Builder::new(
+                self,
+                Function { name: graph.name(), ty, lineage: self.context.lineage },
+            )?;
             builder.at(view.location());
             let body =
                 builder.expansion(view, &expander, is_wanted, depth).map_err(|mut error| {

@@ -30,11 +30,12 @@ use variables::Variables;
 /// A few tuples of tuples can make a type that no one could print, not even in an error.
 const LARGEST_TYPE: usize = 1 << 20;
 
-/// A function's name and signature. It can be called before it is defined.
+/// A function's name and signature, in one module. It can be called before it is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
     name: Symbol,
     ty: Type,
+    lineage: u64,
 }
 
 impl Function {
@@ -97,6 +98,7 @@ impl Module {
         Function {
             name: self.context.intern(name),
             ty: self.context.types().function(params, results),
+            lineage: self.context.lineage,
         }
     }
 
@@ -273,8 +275,11 @@ impl<'m> Builder<'m> {
     }
 
     fn signature(&self, function: Function) -> Built<(&[Type], &[Type])> {
-        let signature = self.signature_as_spelt(function.ty);
-        signature.ok_or_else(|| self.error("the function was declared in another module"))
+        let is_own = function.lineage == self.module.context.lineage;
+        let signature = is_own.then(|| self.signature_as_spelt(function.ty)).flatten();
+        signature.ok_or_else(|| {
+            self.error("the function was declared in another module; `declare` it in this one")
+        })
     }
 
     /// Keeps aliases, so that values and errors have the front end's own names for its types.

@@ -59,7 +59,7 @@ type Values = SmallVec<[Value; 2]>;
 
 macro_rules! binary {
     ($($method:ident $operator:ident,)*) => {$(
-        #[doc = concat!("Applies [`Operator::", stringify!($operator), "`] to two scalars of one type.")]
+        #[doc = concat!("Applies [`Operator::", stringify!($operator), "`] to two scalars of one type. Comparisons take strings too.")]
         #[inline]
         pub fn $method(&mut self, a: Value, b: Value) -> Built<Value> {
             self.binary(Operator::$operator, a, b)
@@ -175,6 +175,13 @@ impl Builder<'_> {
         let name = match op {
             OpName::Op(op) => return Ok(op),
             OpName::Name(name) => name,
+            OpName::Operator(operator)
+                if operands.first().is_some_and(|&ty| types.plain(ty) == Type::STR)
+                    && let Some(op) =
+                        context.resolve(&format!("str::{}", operator.name()), operands) =>
+            {
+                return Ok(op);
+            }
             OpName::Operator(operator) => {
                 let scalar = operands.first().and_then(|&ty| Scalar::of(types.plain(ty)));
                 let op = scalar.and_then(|scalar| context.registry().prim(operator.on(scalar)));
@@ -272,8 +279,30 @@ impl Builder<'_> {
         self.op("value::select", &[condition, then, otherwise])
     }
 
-    /// `value` as a `ty`. The program raises if it is none.
+    /// `value` as a `ty`. The program raises if it is none. A record has no names at run time, so a
+    /// cast that only names could decide is refused.
     pub fn cast(&mut self, value: Value, ty: Type) -> Built<Value> {
+        self.check_type(ty)?;
+        let types = self.types();
+        let records = |ty| types.members(ty).filter(|&member| types.fields(member).is_some());
+        let has_shape = |other| {
+            records(ty).any(|record| {
+                let (a, b) = (types.args(record), types.args(other));
+                a.len() == b.len()
+                    && a.iter().zip(b).all(|(&a, &b)| {
+                        types.members(a).any(|a| types.is_subtype(a, b)) || types.is_subtype(b, a)
+                    })
+            })
+        };
+        if let Some(other) = records(self.type_of(value)?)
+            .find(|&other| !types.is_subtype(other, ty) && has_shape(other))
+        {
+            return Err(self.error(format_args!(
+                "a cast cannot tell {} from {}; give the records a field that does",
+                types.display(other),
+                types.display(ty)
+            )));
+        }
         self.single("value::cast".into(), &[value], &[], Some(ty))
     }
 
@@ -291,6 +320,11 @@ impl Builder<'_> {
     /// A value of the record type `ty`, from its fields in order.
     pub fn record(&mut self, ty: Type, fields: &[Value]) -> Built<Value> {
         let (types, plain) = (self.types(), self.types().plain(ty));
+        if let Some(names) = types.fields(plain) {
+            for ((name, &field), &wanted) in names.zip(fields).zip(types.args(plain)) {
+                self.expect(format_args!("the field `{name}`"), field, wanted)?;
+            }
+        }
         if plain.kind() == TypeKind::Tuple {
             self.expect_all(types.display(ty), fields, types.args(plain))?;
         }
@@ -310,19 +344,19 @@ impl Builder<'_> {
     /// A field of a record.
     pub fn field(&mut self, record: Value, name: &str) -> Built<Value> {
         let (types, ty) = (self.types(), self.type_of(record)?);
-        let index = types
-            .fields(types.plain(ty))
-            .and_then(|mut fields| fields.position(|field| field == name));
-        self.element(
-            record,
-            index.ok_or_else(|| {
-                self.error(format_args!("{} has no field `{name}`", types.display(ty)))
-            })?,
-        )
+        let names = || types.fields(types.plain(ty)).into_iter().flatten();
+        let Some(index) = names().position(|field| field == name) else {
+            let hint = did_you_mean(most_similar(name, names()));
+            return Err(
+                self.error(format_args!("{} has no field `{name}`{hint}", types.display(ty)))
+            );
+        };
+        self.element(record, index)
     }
 
     /// `function` as a value.
     pub fn function_value(&mut self, function: Function) -> Built<Value> {
+        self.signature(function)?;
         self.single(
             Op::FUNCTION.into(),
             &[],
@@ -339,17 +373,24 @@ impl Builder<'_> {
 
     /// Calls `function`, which may be defined later, and gives its results.
     pub fn call(&mut self, function: Function, args: &[Value]) -> Built<Vec<Value>> {
-        let name = self.module.context.text(function.name);
-        self.expect_all(name, args, self.signature(function)?.0)?;
+        let params = self.signature(function)?.0;
+        self.expect_all(self.module.context.text(function.name), args, params)?;
         let function = self.function_value(function)?;
         self.call_value(function, args)
     }
 
     /// Calls a function value, and gives its results.
     pub fn call_value(&mut self, function: Value, args: &[Value]) -> Built<Vec<Value>> {
-        let signature = self.signature_as_spelt(self.type_of(function)?);
-        let results = signature.map(|(_, results)| TypeList::from(results));
-        self.apply_with(Op::CALL, &[&[function], args].concat(), &[], results.as_deref())
+        let (types, ty) = (self.types(), self.type_of(function)?);
+        let Some((params, results)) = self.signature_as_spelt(ty) else {
+            return Err(self.error(format_args!(
+                "only a function with a signature can be called, and this is {}",
+                types.display(ty)
+            )));
+        };
+        self.expect_all(types.display(ty), args, params)?;
+        let results = TypeList::from(results);
+        self.apply_with(Op::CALL, &[&[function], args].concat(), &[], Some(&results))
     }
 }
 

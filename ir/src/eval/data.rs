@@ -1,8 +1,9 @@
 //! Values that the host owns, for signatures that it learns only at run time.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::{Datum, Fault, FromDatum, Heap, HostValue, ObjectKind, Outcome, Typed};
+use super::{Datum, Fault, FromDatum, Heap, Host, HostType, HostValue, ObjectKind, Outcome, Typed};
 use crate::attr::Attr;
 use crate::types::{Type, TypeKind, Types};
 
@@ -26,6 +27,11 @@ pub enum Data {
 impl Data {
     /// How deep a value may nest that is copied to or from the host. This also ends a cycle.
     pub const MAX_DEPTH: usize = 200;
+
+    /// A value of the host's, for a program with these `types`.
+    pub fn host<T: HostType>(value: Host<T>, types: &Types) -> Self {
+        Self::Host(Host::<T>::ty(types), Arc::<T>::from(value))
+    }
 
     /// The value of a constant, unless it is kept as written.
     pub fn from_attr(attr: &Attr) -> Option<Self> {
@@ -206,7 +212,7 @@ impl PartialEq for Data {
             (Self::F32(a), Self::F32(b)) => same((*a).into(), (*b).into()),
             (Self::Str(a), Self::Str(b)) => a == b,
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => a == b,
-            (Self::Host(_, a), Self::Host(_, b)) => std::sync::Arc::ptr_eq(a, b),
+            (Self::Host(_, a), Self::Host(_, b)) => Arc::ptr_eq(a, b),
             _ => false,
         }
     }

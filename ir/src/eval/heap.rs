@@ -18,6 +18,9 @@ pub enum Fault {
     /// An op's Rust code panicked.
     #[error("a host function panicked: {0}")]
     Panicked(String),
+    /// An op takes state of this Rust type, and the run was given none.
+    #[error("the run was given no state of type `{0}`")]
+    NoState(&'static str),
     /// The fuel is spent.
     #[error("the fuel is spent")]
     Fuel,
@@ -55,7 +58,7 @@ impl Fault {
 
     /// Whether it depends on a limit or on timing, so that another pipeline might not have met it.
     pub fn is_limit(&self) -> bool {
-        !matches!(self, Self::Raised(_) | Self::Panicked(_))
+        !matches!(self, Self::Raised(_) | Self::Panicked(_) | Self::NoState(_))
     }
 }
 

@@ -269,13 +269,9 @@ macro_rules! functions {
 }
 
 fn state<State: Any>(heap: &mut dyn Heap) -> Outcome<&mut State> {
-    let missing = || {
-        Fault::raised(format_args!(
-            "the run was given no state of type `{}`",
-            std::any::type_name::<State>()
-        ))
-    };
-    heap.state().and_then(<dyn Any>::downcast_mut).ok_or_else(missing)
+    heap.state()
+        .and_then(<dyn Any>::downcast_mut)
+        .ok_or(Fault::NoState(std::any::type_name::<State>()))
 }
 
 macro_rules! tuples_and_functions {

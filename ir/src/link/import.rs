@@ -109,10 +109,9 @@ impl<'a> Importer<'a> {
         let text_line = if data.text_line == 0 { 0 } else { data.text_line + self.lines_before };
         let imported =
             self.to.locations.add_span(SpanData { file, trace_scope, text_line, ..data });
-        span.record()
-            .and_then(|record| self.spans.get_mut(record))
-            .into_iter()
-            .for_each(|known| *known = imported);
+        if let Some(known) = span.record().and_then(|record| self.spans.get_mut(record)) {
+            *known = imported;
+        }
         imported
     }
 

@@ -2,13 +2,16 @@
 
 mod import;
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::diagnostic::render_frames;
 use crate::graph::{Graph, Linkage, NodeRef, Remap, ValueRef};
-use crate::module::{Module, NameError};
+use crate::module::{Graphs, Module, NameError};
 use crate::op_id::Op;
 use crate::ops::{OpTable, TypeList};
 use crate::types::Type;
@@ -35,7 +38,8 @@ impl std::error::Error for LinkError {}
 
 impl Module {
     /// Moves the graphs of `other` into this module, after its own, so that calls between the two
-    /// resolve. No node or buffer is copied. Both must be valid, and share their registry.
+    /// resolve. No node or buffer is copied. Both must be valid, and share their registry. An internal graph
+    /// of `other` whose name is taken gets another.
     pub fn link(&mut self, mut other: Self) -> Result<(), Box<LinkError>> {
         let clash = self.check_room_for(&other).err();
         let mut importer = Importer::new(&other.context, &mut self.context);
@@ -97,25 +101,30 @@ impl Module {
 }
 
 /// Finds every clash before anything has changed that a module could show.
-fn prepare(
-    importer: &mut Importer<'_>,
-    ours: &crate::Graphs,
-    theirs: &crate::Graphs,
-) -> Result<OpTable, String> {
+fn prepare(importer: &mut Importer<'_>, ours: &Graphs, theirs: &Graphs) -> Result<OpTable, String> {
     let from = importer.from;
+    // A dialect's call finds its graph by a name that it computes, which therefore has to stay.
+    let methods = LazyCell::new(|| {
+        let calls = theirs.iter().flat_map(Graph::references);
+        calls.filter_map(|node| from.dialect_callee(node)).collect::<FxHashSet<_>>()
+    });
     for graph in theirs.iter() {
-        let mut name = from.text(graph.name()).to_owned();
-        while importer.to.find_symbol(&name).is_some_and(|name| ours.get(name).is_some()) {
-            if graph.linkage() != Linkage::Subgraph {
-                return Err(if name.is_empty() {
-                    "both have a graph without a name".into()
-                } else {
-                    NameError::Duplicate(name).to_string()
-                });
-            }
-            // The parser made this name up, and the printer does not show it.
-            name = format!("{name}{}", ours.len());
-        }
+        let (own, to) = (from.text(graph.name()), &*importer.to);
+        let has = |context: &Context, graphs: &Graphs, name: &str| {
+            context.find_symbol(name).is_some_and(|name| graphs.get(name).is_some())
+        };
+        let name = if !has(to, ours, own) {
+            own.to_owned()
+        } else if graph.linkage() != Linkage::Entry && !methods.contains(own) {
+            let mut names = (ours.len()..).map(|number| format!("{own}.{number}"));
+            names
+                .find(|name| to.find_symbol(name).is_none() && !has(from, theirs, name))
+                .unwrap_or_default()
+        } else if own.is_empty() {
+            return Err("both have a graph without a name".into());
+        } else {
+            return Err(NameError::Duplicate(own.into()).to_string());
+        };
         importer.symbols[graph.name().index()] = Some(importer.to.intern(&name));
     }
     if let Some((&file, _)) = from.sources.iter().find(|&(&file, source)| {
@@ -158,11 +167,15 @@ fn referenced_name(context: &Context, node: NodeRef<'_>) -> Option<String> {
 /// The nodes of `graphs` that call or name one of `others`.
 fn crossings<'g>(
     context: &Context,
-    graphs: &'g crate::Graphs,
+    graphs: &'g Graphs,
     other_context: &Context,
-    others: &'g crate::Graphs,
+    others: &'g Graphs,
 ) -> Vec<(NodeRef<'g>, &'g Graph)> {
-    let target = |node| others.get(other_context.find_symbol(&referenced_name(context, node)?)?);
+    let target = |node| {
+        let name = referenced_name(context, node)?;
+        let is_own = context.find_symbol(&name).is_some_and(|name| graphs.get(name).is_some());
+        others.get(other_context.find_symbol(&name).filter(|_| !is_own)?)
+    };
     graphs
         .iter()
         .flat_map(Graph::references)
@@ -192,10 +205,12 @@ fn check_crossing(
 ) -> Result<(), String> {
     check_reference(merged.types(), node.op(), [&site[0], &site[1]], [&callee[0], &callee[1]])
         .map_err(|why| {
+            let types = merged.types();
             let message = format!(
-                "`{}` of `{}` {why}",
-                own.op(node.op()).name(),
-                referenced_name(own, node).unwrap_or_default()
+                "the use of `{}` does not fit its definition, {} -> {}: it {why}",
+                referenced_name(own, node).unwrap_or_default(),
+                types.display_list(&callee[0]),
+                types.display_list(&callee[1])
             );
             render_frames(&message, &own.frames(node.graph().name(), node.location()))
         })

@@ -199,10 +199,10 @@ impl OpDef {
 }
 
 impl From<Schema> for OpDef {
-    /// The op has the effects that the schema's annotations state.
+    /// Until told otherwise, the op may do anything.
     fn from(schema: Schema) -> Self {
-        let (name, effects) = (schema.name().to_owned(), schema.effects());
-        Self::with_typing(&name, Typing::Schema(Arc::new(schema))).with_effects(effects)
+        let name = schema.name().to_owned();
+        Self::with_typing(&name, Typing::Schema(Arc::new(schema)))
     }
 }
 

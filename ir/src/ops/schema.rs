@@ -185,6 +185,22 @@ impl Schema {
         Ok(results)
     }
 
+    /// The types that a node's operands are taken as. Passes narrow the operands, but hardly these.
+    pub(crate) fn operand_types(&self, application: &Application<'_>) -> TypeList {
+        let (types, mut bindings) = (application.types, self.bind(application).unwrap_or_default());
+        for (&pattern, &actual) in self.results.iter().zip(application.declared.unwrap_or_default())
+        {
+            bind(types, pattern, actual, false, &mut bindings);
+        }
+        let taken_as = |(index, &operand): (usize, &Type)| {
+            let param = self.params.get(index).map(|param| substitute(types, param.ty, &bindings));
+            param
+                .filter(|&ty| !types.has_variables(ty) && types.plain(operand) != ty)
+                .unwrap_or(operand)
+        };
+        application.operands.iter().enumerate().map(taken_as).collect()
+    }
+
     pub(crate) fn display_params(&self, types: &Types) -> String {
         let params: TypeList = self.params.iter().map(|param| param.ty).collect();
         types.display_list(&params) + if self.takes_more { " and more" } else { "" }

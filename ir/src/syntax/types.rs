@@ -84,7 +84,15 @@ impl<'t> TypeReader<'_, 't> {
             b'[' if cursor.peek_at(1) != b']' && !cursor.peek_at(1).is_ascii_digit() => Some("]"),
             _ => None,
         };
-        let Some(close) = close else { return Ok(Some(self.atom(name))) };
+        let Some(close) = close else {
+            return match (self.atom(name), name) {
+                // Rust's names for them would be taken for variables, and so match anything.
+                (ty, "i64" | "f64") if ty.kind() == TypeKind::Variable => {
+                    Err(cursor.error(start, "the 64-bit numbers are called `int` and `float`"))
+                }
+                (ty, _) => Ok(Some(ty)),
+            };
+        };
         cursor.offset += 1;
         open.push(Open {
             name,

@@ -6,15 +6,22 @@ use crate::{per_op, ratio, sources};
 
 pub(crate) fn table(shapes: &[String]) -> Option<()> {
     println!(
-        "| Shape | Parse | LLVM | Ratio | Print | TorchScript | Ratio |\n|---|--:|--:|--:|--:|--:|--:|"
+        "| Shape | LLVM parses | inlayer | With locations | TorchScript prints | inlayer |\n|---|--:|--:|--:|--:|--:|"
     );
     for shape in shapes {
         let (program, folder) = (Program::new(shape, 100_000), tempfile::tempdir().ok()?);
         let (entry, file) = (program.entry(), |name, text: &str| write(folder.path(), name, text));
         let (flat, flat_llvm) = (file("flat.ir", "")?, file("flat.ll", "")?);
         inlayer(&file("input.ir", &program.to_ir())?, &entry, "inline-all", &flat)?;
-        let [parse, print] = ["parse_seconds", "print_seconds"]
-            .map(|key| best(|| inlayer(&flat, &entry, "", "/dev/null")?[key].as_f64()));
+        // LLVM's text has no locations. TorchScript's print has them.
+        let text = std::fs::read_to_string(&flat).ok()?;
+        let code = text.lines().map(|line| line.split('#').next().unwrap_or(line).trim_end());
+        let bare =
+            file("bare.ir", &code.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))?;
+        let [parse, parse_locations, print] =
+            [(&bare, "parse_seconds"), (&flat, "parse_seconds"), (&flat, "print_seconds")].map(
+                |(input, key)| best(|| inlayer(input, &entry, "", "/dev/null")?[key].as_f64()),
+            );
         let llvm = llvm_parse(&file("input.ll", &sources::llvm(&program))?, &flat_llvm)
             .map(|seconds_for_each| seconds_for_each * program.ops as f64);
         let torch = torchscript(&[
@@ -23,14 +30,15 @@ pub(crate) fn table(shapes: &[String]) -> Option<()> {
             "inline",
             "print",
         ]);
-        let cells = [(parse, llvm), (print, torch)].map(|(ours, theirs)| {
-            format!(
-                "{} | {} | {}",
-                per_op(ours, program.ops),
-                per_op(theirs, program.ops),
-                ratio(theirs, ours)
-            )
-        });
+        let beside =
+            |ours, theirs| format!("{} ({})", per_op(ours, program.ops), ratio(theirs, ours));
+        let cells = [
+            per_op(llvm, program.ops),
+            beside(parse, llvm),
+            beside(parse_locations, llvm),
+            per_op(torch, program.ops),
+            beside(print, torch),
+        ];
         println!("| {shape} | {} |", cells.join(" | "));
     }
     Some(())

@@ -285,7 +285,7 @@ impl<'a> Writer<'a> {
         mut policy: impl FnMut(usize, NodeRef<'g>) -> Treatment<'g>,
     ) -> Source<'g> {
         let mut callers: Vec<(Source<'g>, NodeRef<'g>)> = Vec::new();
-        while let Some(step) = source.walk.next(source.graph) {
+        while let Some(step) = source.walk.step::<false>(source.graph) {
             match step {
                 Step::Node(node) => match node.data().shape {
                     Shape::Small { .. } => {
@@ -356,7 +356,9 @@ impl<'a> Writer<'a> {
         self.position += self.step;
         let operands = node.operands().map(|operand| self.scratch.values[source.slot(operand.idx)]);
         let copy = self.graph.push_node(self.gap, self.position, head, operands);
-        self.copy_extras(source, extras, Owner::Node(copy));
+        if !extras.is_empty() {
+            self.copy_extras(source, extras, Owner::Node(copy));
+        }
         self.scratch.values[source.slot(node.idx.result())] = copy.result();
         self.gap.prev = copy;
     }

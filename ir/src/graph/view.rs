@@ -78,6 +78,11 @@ impl Graph {
         live.map(|&idx| NodeRef { graph: self, idx })
     }
 
+    /// Whether it has any scope, in time linear in its blocks.
+    pub fn has_scopes(&self) -> bool {
+        self.blocks.iter().any(|block| self.nodes[block.owner].op() == Op::SCOPE)
+    }
+
     /// The names of all values, in no order.
     pub(crate) fn names(&self) -> impl Iterator<Item = Name> {
         let firsts =

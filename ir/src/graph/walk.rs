@@ -39,8 +39,9 @@ pub struct Walk {
     epoch: Epoch,
     root: BlockIdx,
     state: State,
-    /// How many of the graph's moves had happened at the last step.
+    /// How many nodes had been moved, and erased, at the last step.
     moves: usize,
+    erased: usize,
 }
 
 impl Walk {
@@ -52,6 +53,7 @@ impl Walk {
             root: block.idx,
             state: State::Entering(block.idx),
             moves: graph.moves.len(),
+            erased: graph.erased,
         }
     }
 
@@ -81,15 +83,11 @@ impl Walk {
     /// Takes one step. The walk ends early if `graph` was compacted or the root block erased.
     #[inline(always)]
     pub fn next<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {
-        // The common step, from one plain node to the next.
-        if let State::Inside { holder: NodeIdx::NIL, next, .. } = self.state
-            && next != NodeIdx::NIL
-            && (self.epoch, self.moves) == (graph.epoch, graph.moves.len())
-            && !graph.nodes[next].is_erased()
-        {
-            return Some(self.visit(graph, next));
+        if (self.epoch, self.moves, self.erased) == (graph.epoch, graph.moves.len(), graph.erased) {
+            self.step::<false>(graph)
+        } else {
+            self.next_after_edits(graph)
         }
-        self.next_in_general(graph)
     }
 
     #[inline]
@@ -100,6 +98,7 @@ impl Walk {
         Step::Node(NodeRef { graph, idx })
     }
 
+    #[inline]
     fn enter<'g>(&mut self, graph: &'g Graph, idx: BlockIdx) -> Step<'g> {
         self.state =
             State::Inside { block: idx, holder: NodeIdx::NIL, next: graph.blocks[idx].first };
@@ -107,21 +106,36 @@ impl Walk {
     }
 
     #[inline(never)]
-    fn next_in_general<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {
+    fn next_after_edits<'g>(&mut self, graph: &'g Graph) -> Option<Step<'g>> {
         if self.epoch != graph.epoch || !graph.is_live_block(self.root) {
             return None;
         }
-        let since = std::mem::replace(&mut self.moves, graph.moves.len());
+        self.erased = graph.erased;
+        self.step::<true>(graph)
+    }
+
+    /// Where nothing has been moved or erased since the last step, it need not look for that.
+    #[inline(always)]
+    pub(super) fn step<'g, const MAY_BE_EDITED: bool>(
+        &mut self,
+        graph: &'g Graph,
+    ) -> Option<Step<'g>> {
+        let since =
+            if MAY_BE_EDITED { std::mem::replace(&mut self.moves, graph.moves.len()) } else { 0 };
+        let is_gone = |block| MAY_BE_EDITED && !graph.is_live_block(block);
+        let has_moved =
+            |node| MAY_BE_EDITED && graph.moves[since..].iter().any(|&(moved, _)| moved == node);
         let (mut block, mut next) = match self.state {
             State::Done => return None,
             State::Entering(block) => return Some(self.enter(graph, block)),
+            State::Inside { block, holder: NodeIdx::NIL, next } => (block, next),
             State::Inside { block, holder, next } => match graph.nodes[holder].first_block() {
-                Some(inner) if graph.moves[since..].iter().all(|&(moved, _)| moved != holder) => {
+                Some(inner) if !has_moved(holder) => {
                     return Some(self.enter(graph, inner));
                 }
                 _ => (block, next),
             },
-            State::Left(block) if !graph.is_live_block(block) => (block, NodeIdx::NIL),
+            State::Left(block) if is_gone(block) => (block, NodeIdx::NIL),
             State::Left(block) => {
                 if let Some(sibling) = graph.blocks[block].sibling.nested() {
                     return Some(self.enter(graph, sibling));
@@ -133,11 +147,14 @@ impl Walk {
                 return Some(Step::Close(NodeRef { graph, idx }));
             }
         };
-        while !graph.is_live_block(block) {
+        while is_gone(block) {
             next = graph.blocks[block].owner;
             block = graph.nodes[next].block;
         }
-        if let Some(next) = graph.successor_in_place(next, since).some() {
+        if MAY_BE_EDITED {
+            next = graph.successor_in_place(next, since);
+        }
+        if let Some(next) = next.some() {
             return Some(self.visit(graph, next));
         }
         let is_last = block == self.root || block == BlockIdx::BODY;
@@ -174,7 +191,10 @@ impl<'g> BlockRef<'g> {
     #[inline]
     pub fn walk(self) -> impl Iterator<Item = Step<'g>> {
         let mut walk = Walk::new(self);
-        std::iter::from_fn(move || walk.next(self.graph))
+        std::iter::from_fn(
+            #[inline(always)]
+            move || walk.step::<false>(self.graph),
+        )
     }
 
     /// Its nodes in program order, with those of nested blocks.

@@ -10,7 +10,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::Facts;
-use super::regions::{ALL, DATA, Reach, Reaches, Regions};
+use super::regions::{ALL, DATA, Reach, Reaches, Regions, is_plain};
 
 /// All that the caller, or any unknown code, can reach. It is also the class of a value that was
 /// made after the analysis.
@@ -42,10 +42,12 @@ struct Analysis<'a> {
 }
 
 fn selected<'g>(node: NodeRef<'g>, operands: Operands) -> impl Iterator<Item = ValueRef<'g>> {
-    let count = if operands.is_empty() { 0 } else { node.operands().len() };
-    (0..count)
-        .filter(move |&index| operands.contains(index))
-        .filter_map(move |index| node.operand(index))
+    let count = if operands.is_empty() { 0 } else { usize::MAX };
+    node.operands()
+        .take(count)
+        .enumerate()
+        .filter(move |&(index, _)| operands.contains(index))
+        .map(|(_, operand)| operand)
 }
 
 /// What an access to a value with this reach may touch.
@@ -74,7 +76,11 @@ impl Aliases {
         let (mut spans, mut place) = (NodeMap::new(graph), 0);
         for step in graph.body().walk() {
             match step {
-                Step::Enter(block) => block.params().for_each(|param| analysis.define(param)),
+                Step::Enter(block) => block.params().for_each(|param| _ = analysis.define(param)),
+                // These are half of a flattened model, and `locate` knows them without an entry.
+                Step::Node(node)
+                    if node.op() == Op::CONSTANT
+                        && node.result(0).is_some_and(|result| is_plain(result.ty())) => {}
                 Step::Node(node) => {
                     place += 1;
                     spans[node.id()] = (place, place);
@@ -169,11 +175,17 @@ impl Aliases {
 }
 
 impl Analysis<'_> {
-    #[inline]
-    fn define(&mut self, value: ValueRef<'_>) {
+    /// Tells whether `value` can be, or hold, anything mutable.
+    #[inline(always)]
+    fn define(&mut self, value: ValueRef<'_>) -> bool {
+        if value.ty().is_scalar() {
+            return false;
+        }
         let reach = self.reaches.of(self.facts.types(), value.ty());
+        let is_mutable = reach.all() != 0;
         self.values[value.id()] =
-            (if reach.all() == 0 { OUTSIDE } else { self.sets.new_set() }, Some(reach));
+            (if is_mutable { self.sets.new_set() } else { OUTSIDE }, Some(reach));
+        is_mutable
     }
 
     fn of(&self, value: ValueRef<'_>) -> (u32, Reach) {
@@ -198,15 +210,18 @@ impl Analysis<'_> {
     }
 
     fn visit(&mut self, node: NodeRef<'_>, place: u32) {
-        node.results().for_each(|result| self.define(result));
+        let mut gives_mutable = false;
+        for result in node.results() {
+            gives_mutable |= self.define(result);
+        }
         if node.op().is_control() || matches!(node.op(), Op::FUNCTION | Op::UNINITIALIZED) {
             return;
         }
         let effects = self.facts.effects(node);
-        let is_mutable = |value| self.of(value).1.all() != 0;
+
         if (effects.writes | effects.stores).is_empty()
             && !effects.has(Traits::WRITES_STATE | Traits::TOUCHES_ESCAPED | Traits::TESTS_IDENTITY)
-            && !node.results().any(is_mutable)
+            && !gives_mutable
         {
             return;
         }

@@ -33,13 +33,18 @@ impl Reach {
     }
 }
 
+#[inline]
+pub(super) fn is_plain(ty: Type) -> bool {
+    ty.is_scalar() || ty == Type::NONE || ty == Type::STR
+}
+
 #[derive(Default)]
 pub(super) struct Reaches(FxHashMap<Type, Reach>);
 
 impl Reaches {
     #[inline]
     pub(super) fn of(&mut self, types: &Types, ty: Type) -> Reach {
-        if ty.is_scalar() || ty == Type::NONE || ty == Type::STR {
+        if is_plain(ty) {
             return Reach::default();
         }
         self.0.get(&ty).copied().unwrap_or_else(|| {

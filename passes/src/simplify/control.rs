@@ -12,53 +12,64 @@ fn ids<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Value> {
     values.map(ValueRef::id).collect()
 }
 
+/// How many parts of one branch's condition are looked at.
+const MAX_CONDITIONS: usize = 12;
+
 impl Sweep<'_> {
     /// Notes that inside an arm, the condition has the value that leads there.
     pub(super) fn assume(&mut self, block: Block) -> Edited {
-        let (block, mut assumed) = (self.graph.block(block)?, SmallVec::new());
-        if let Some(branch) = block.owner().filter(|owner| owner.op() == Op::IF) {
-            let mut pending: SmallVec<[_; 4]> = branch
-                .operands()
-                .map(|condition| (condition, branch.blocks().next() == Some(block)))
-                .collect();
-            while let Some((value, holds)) = pending.pop().filter(|_| assumed.len() < 8) {
-                if self.known[value.id()].is_none() && self.facts.flag(Some(value)).is_none() {
-                    self.known[value.id()] = Some(holds);
-                    assumed.push(value.id());
-                }
-                let Some((node, prim)) =
-                    value.node().and_then(|node| Some((node, self.facts.prim(node)?)))
-                else {
-                    continue;
-                };
-                match (prim.operator, holds) {
-                    (Operator::Not, _) => {
-                        pending.extend(node.operands().map(|operand| (operand, !holds)))
-                    }
-                    (Operator::And, true) | (Operator::Or, false)
-                        if assumed.last() == Some(&value.id()) =>
-                    {
-                        pending.extend(node.operands().map(|operand| (operand, holds)));
-                    }
-                    _ => {}
-                }
+        let (block, start) = (self.graph.block(block)?, self.assumed.len());
+        self.arm_starts.push(start);
+        let Some(branch) = block.owner().filter(|owner| owner.op() == Op::IF) else {
+            return Ok(());
+        };
+        let mut pending = SmallVec::<[_; 4]>::new();
+        let mut next =
+            branch.operand(0).map(|condition| (condition, branch.blocks().next() == Some(block)));
+        for _ in 0..MAX_CONDITIONS {
+            let Some((value, holds)) = next else { break };
+            let prim = value.node().and_then(|node| Some((node, self.facts.prim(node)?.operator)));
+            let is_new = self.known[value.id()].is_none() && self.facts.flag(Some(value)).is_none();
+            if is_new {
+                self.known[value.id()] = Some(holds);
+                self.assumed.push(value.id());
             }
+            match (prim, holds) {
+                (Some((node, Operator::Not)), _) => {
+                    pending.extend(node.operands().map(|operand| (operand, !holds)))
+                }
+                (Some((node, Operator::And)), true) | (Some((node, Operator::Or)), false)
+                    if is_new =>
+                {
+                    pending.extend(node.operands().map(|operand| (operand, holds)));
+                }
+                _ => {}
+            }
+            next = pending.pop();
         }
-        self.assumptions.push(assumed);
         Ok(())
     }
 
     pub(super) fn retract(&mut self) {
-        self.assumptions.pop().into_iter().flatten().for_each(|value| self.known[value] = None);
+        let start = self.arm_starts.pop().unwrap_or(0);
+        while self.assumed.len() > start
+            && let Some(value) = self.assumed.pop()
+        {
+            self.known[value] = None;
+        }
     }
 
+    #[inline]
     pub(super) fn apply_assumptions(&mut self, user: User) -> Edited {
         let is_known = |value: ValueRef<'_>| self.known[value.id()].is_some();
-        if let User::Node(node) = user
-            && !self.graph.node(node)?.operands().any(is_known)
-        {
-            return Ok(());
-        }
+        let uses_known = match user {
+            User::Node(node) => self.graph.node(node)?.operands().any(is_known),
+            User::Terminator(block) => self.graph.block(block)?.yields().any(is_known),
+        };
+        if uses_known { self.substitute_known(user) } else { Ok(()) }
+    }
+
+    fn substitute_known(&mut self, user: User) -> Edited {
         let known = |(index, value): (usize, ValueRef<'_>)| Some((index, self.known[value.id()]?));
         let (operands, near): (SmallVec<[_; 2]>, _) = match user {
             User::Node(node) => (
@@ -132,11 +143,16 @@ impl Sweep<'_> {
         }
         // Behind the sweep, a branch is left for the next round, since the walk may stand in it.
         self.progress.is_unfinished |= self.facts.flag(view.operand(0)).is_some();
-        let same = |(index, result): (usize, ValueRef<'_>)| {
-            Some((result.id(), common_value(self.facts, view, index).filter(|_| result.is_used())?))
-        };
-        let replacements: SmallVec<[_; 4]> = view.results().enumerate().filter_map(same).collect();
-        replacements.into_iter().try_for_each(|(old, new)| self.replace(old, new)).map(|()| false)
+        let count = view.results().len();
+        for index in 0..count {
+            let view = self.graph.node(node)?;
+            if let Some(new) = common_value(self.facts, view, index)
+                && let Some(old) = view.result(index).filter(|result| result.is_used())
+            {
+                self.replace(old.id(), new)?;
+            }
+        }
+        Ok(false)
     }
 
     /// Replaces each carried value that no iteration changes by its first value, and tells whether there was any.

@@ -15,7 +15,7 @@ const MAX_EXITS: usize = 16;
 
 /// Tells whether any scope is left.
 pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progress) -> Edited<bool> {
-    if !graph.has_nested_blocks() {
+    if !graph.has_scopes() {
         return Ok(false);
     }
     let (mut scopes, mut open, mut exits) =
@@ -27,16 +27,13 @@ pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progres
                 open.push(node.id());
             }
             Step::Close(node) if node.op() == Op::SCOPE => _ = open.pop(),
-            Step::Leave(block) => block
-                .exit()
-                .into_iter()
-                .for_each(|scope| *exits.entry(scope.id()).or_default() += 1),
+            Step::Leave(block) if let Some(scope) = block.exit() => {
+                *exits.entry(scope.id()).or_default() += 1
+            }
             _ => {}
         }
     }
-    if scopes.is_empty() {
-        return Ok(false);
-    }
+
     // A node gets deeper by one for each exit of a scope around it, at most.
     let (headroom, mut deepened) = (
         facts.context.limits().nesting.saturating_sub(graph.block_depths().1),

@@ -1,7 +1,6 @@
 //! The driver of `fold` and `cse`.
 
-use inlayer_ir::{EditError, Graph, Node, NodeMap, Step, User, Value, ValueMap, Walk};
-use smallvec::SmallVec;
+use inlayer_ir::{EditError, Graph, Node, NodeMap, Step, User, Value, ValueMap, ValueRef, Walk};
 
 use super::constants::Pool;
 use super::cse::Available;
@@ -20,7 +19,9 @@ pub(super) struct Sweep<'a> {
     pub(super) available: Available,
     /// What the branches around the sweep say of each condition.
     pub(super) known: ValueMap<Option<bool>>,
-    pub(super) assumptions: Vec<SmallVec<[Value; 2]>>,
+    /// Those conditions, and where each open block's begin among them.
+    pub(super) assumed: Vec<Value>,
+    pub(super) arm_starts: Vec<usize>,
     pub(super) oracle: &'a Oracle<'a>,
     passes: Simplify,
     /// The nodes that have had their turn, and are not waiting for another.
@@ -44,7 +45,7 @@ pub(super) fn run(
     progress: &mut Progress,
     session: &mut Session,
 ) -> Edited {
-    let (pool, assumptions, worklist, counts) = Default::default();
+    let (pool, assumed, arm_starts, worklist, counts) = Default::default();
     let available = Available::new(graph, passes.merges);
     let (known, is_settled, mut walk) =
         (ValueMap::unallocated(graph), NodeMap::new(graph), Walk::new(graph.body()));
@@ -55,7 +56,8 @@ pub(super) fn run(
         pool,
         available,
         known,
-        assumptions,
+        assumed,
+        arm_starts,
         oracle,
         passes,
         is_settled,
@@ -76,7 +78,7 @@ pub(super) fn run(
             }
             Step::Node(node) => {
                 let (has_blocks, node) = (node.has_blocks(), node.id());
-                if sweep.assumptions.len() > 1 {
+                if !sweep.assumed.is_empty() {
                     sweep.apply_assumptions(node.into())?;
                 }
                 if !has_blocks {
@@ -150,17 +152,19 @@ impl Sweep<'_> {
     /// Replaces the results of `node` and erases it, if the values fit their types. What a dialect
     /// lets flow besides is not transitive, so it does not count.
     pub(super) fn replace_node(&mut self, node: Node, values: &[Value]) -> Edited<bool> {
-        let results: SmallVec<[_; 2]> =
-            self.graph.node(node)?.results().map(|result| (result.id(), result.ty())).collect();
-        let fits = |(&(_, ty), &value)| {
+        let results = self.graph.node(node)?.results();
+        let fits = |(result, &value): (ValueRef<'_>, _)| {
             self.graph
                 .value(value)
-                .is_ok_and(|value| self.facts.types().is_strict_subtype(value.ty(), ty))
+                .is_ok_and(|value| self.facts.types().is_strict_subtype(value.ty(), result.ty()))
         };
-        if results.len() != values.len() || !results.iter().zip(values).all(fits) {
+        if results.len() != values.len() || !results.zip(values).all(fits) {
             return Ok(false);
         }
-        results.iter().zip(values).try_for_each(|(&(old, _), &new)| self.replace(old, new))?;
+        for (index, &new) in values.iter().enumerate() {
+            let old = self.graph.node(node)?.result(index).ok_or(EditError::Arity)?;
+            self.replace(old.id(), new)?;
+        }
         self.progress.changed = true;
         self.graph.erase(node).map(|()| true)
     }

@@ -122,8 +122,14 @@ impl Name {
         match plain_number(text) {
             Some(number) => Self::number(number),
             None if text.is_empty() => Self::NONE,
-            None => Self(symbols.intern(text).0.get()),
+            None => Self::word(text, symbols),
         }
+    }
+
+    /// `text` must be neither empty nor a plain number.
+    #[inline]
+    pub(crate) fn word(text: &str, symbols: &mut Symbols) -> Self {
+        Self(symbols.intern(text).0.get())
     }
 
     #[inline]

@@ -98,6 +98,16 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    /// Skips the blanks at the start of a line, where there are many.
+    #[inline(always)]
+    pub(crate) fn skip_indent(&mut self) {
+        if let Some(&eight) = self.bytes().first_chunk() {
+            let others = u64::from_le_bytes(eight) ^ u64::from_le_bytes([b' '; 8]);
+            self.offset += others.trailing_zeros() as usize / 8;
+        }
+        self.skip_blanks();
+    }
+
     /// Takes `token` if it comes next, directly.
     #[inline(always)]
     pub(crate) fn eat_here(&mut self, token: &str) -> bool {
@@ -143,6 +153,15 @@ impl<'t> Cursor<'t> {
     pub(crate) fn word(&mut self) -> &'t str {
         self.skip_blanks();
         self.take_while(is_word_byte)
+    }
+
+    /// Skips letters, digits, `_` and `.`.
+    #[inline(always)]
+    pub(crate) fn skip_dotted_word(&mut self) {
+        self.eat_word();
+        while self.eat_here(".") {
+            self.eat_word();
+        }
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use crate::graph::{Block, Graph, Node, Value};
 use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::{Name, Spelling};
 use crate::syntax::types::TypeReader;
-use crate::syntax::{Parsed, SyntaxError, string};
+use crate::syntax::{Cursor, Parsed, SyntaxError, string};
 use crate::types::Type;
 
 /// `%name : type`.
@@ -164,19 +164,29 @@ impl Reader<'_> {
         if !self.cursor.eat("%") {
             return Err(self.cursor.expected("a value such as `%x`"));
         }
+        // Most names are plain, and end plainly.
+        let ends = |ahead: &Cursor<'_>| match ahead.peek() {
+            b',' | b')' => true,
+            b' ' => is_declared && ahead.peek_at(1) == b':',
+            _ => false,
+        };
         let (start, mut ahead) = (self.cursor.offset, self.cursor);
-        if let Some(number) = ahead.plain_number()
-            && let [b',' | b')', _] | [b' ', b':'] = [ahead.peek(), ahead.peek_at(1)]
-            && (is_declared || ahead.peek() != b' ')
-        {
-            self.cursor = ahead;
-            return Ok((Name::number(number), start - 1..ahead.offset));
-        }
-        self.read_word_name(is_declared)
+        let name = match ahead.plain_number() {
+            Some(number) if ends(&ahead) => Name::number(number),
+            _ => {
+                ahead.skip_dotted_word();
+                if ahead.offset == start || !ends(&ahead) {
+                    return self.read_odd_name(is_declared);
+                }
+                Name::word(ahead.since(start), &mut self.module.context.symbols)
+            }
+        };
+        self.cursor = ahead;
+        Ok((name, start - 1..ahead.offset))
     }
 
     /// PyTorch names values after modules, and those may have almost any character in their name.
-    fn read_word_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
+    fn read_odd_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
         let (start, symbols) = (self.cursor.offset, &mut self.module.context.symbols);
         if self.cursor.peek() == b'"' {
             return Ok((

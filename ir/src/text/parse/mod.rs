@@ -300,6 +300,10 @@ impl<'t> Reader<'t> {
         loop {
             if self.cursor.eat("\n") {
                 self.line += 1;
+                self.cursor.skip_indent();
+                if self.cursor.peek().is_ascii_graphic() && self.cursor.peek() != b'#' {
+                    return Ok(());
+                }
             } else if self.cursor.eat_here("#") {
                 self.read_comment_line()?;
             } else if !self.cursor.eat_here("\u{feff}") {

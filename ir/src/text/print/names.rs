@@ -80,7 +80,7 @@ impl<'m> Names<'m> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&self, out: &mut String, value: ValueRef<'_>) {
         out.push('%');
         match (value.name().spelling(), self.renamed[value.id()].checked_sub(1)) {

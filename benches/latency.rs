@@ -1,5 +1,5 @@
-//! What a host waits for: a small function from the builder to callable code, a hit of the cache, one
-//! call, and `-O` on one core and on two.
+//! What a host waits for: a small function from the builder to callable code, a hit of the cache,
+//! one call, and `-O` on one core and on two.
 
 #[path = "../tests/support/hostile.rs"]
 mod hostile;

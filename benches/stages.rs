@@ -1,5 +1,5 @@
-//! Times every stage from parse to drop, at sizes from 100 to a million ops. It prints Markdown tables
-//! of nanoseconds for each op, and can draw them.
+//! Times every stage from parse to drop, at sizes from 100 to a million ops. It prints Markdown
+//! tables of nanoseconds for each op, and can draw them.
 
 #[path = "../tests/support/hostile.rs"]
 mod hostile;

@@ -2,8 +2,9 @@
 
 /// Defines a struct that passes to and from programs as the record with the same fields.
 ///
-/// It can be a parameter or a result of a typed function or a host function, alone or inside a `Vec`,
-/// an `Option` or another record. [`Typed::ty`](crate::ir::eval::Typed::ty) gives its type to a builder.
+/// It can be a parameter or a result of a typed function or a host function, alone or inside a
+/// `Vec`, an `Option` or another record. [`Typed::ty`](crate::ir::eval::Typed::ty) gives its type
+/// to a builder.
 #[macro_export]
 macro_rules! record {
     (

@@ -44,8 +44,8 @@ pub(crate) fn table(shapes: &[String]) -> Option<()> {
     Some(())
 }
 
-/// The seconds for each instruction. LLVM's inliner simplifies as it copies, so these are counted, and
-/// where little is left of the program, the original is parsed.
+/// The seconds for each instruction. LLVM's inliner simplifies as it copies, so these are counted,
+/// and where little is left of the program, the original is parsed.
 fn llvm_parse(original: &str, flat: &str) -> Option<f64> {
     output(command("opt-22", false).args([
         original,

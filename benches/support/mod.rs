@@ -25,8 +25,8 @@ pub fn module(program: &shapes::Program) -> Module {
     module
 }
 
-/// The least seconds that `run` took on an input from `prepare`: of three runs, or of as many as fit
-/// into `budget`. None starts after two seconds. Dropping is not timed.
+/// The least seconds that `run` took on an input from `prepare`: of three runs, or of as many as
+/// fit into `budget`. None starts after two seconds. Dropping is not timed.
 pub fn best<T, U>(
     budget: Duration,
     mut prepare: impl FnMut() -> T,

@@ -1,4 +1,5 @@
-//! The large-inline workloads: functions of two ints, in a form that each compiler's input is made from.
+//! The large-inline workloads: functions of two ints, in a form that each compiler's input is made
+//! from.
 
 use std::fmt::Write;
 

@@ -26,8 +26,8 @@ impl CodeCache {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A program whose one entry is the graph `entry`. It is compiled only if no live program of this
-    /// cache has the same engine and [`Fingerprint`], from this module or any other.
+    /// A program whose one entry is the graph `entry`. It is compiled only if no live program of
+    /// this cache has the same engine and [`Fingerprint`], from this module or any other.
     pub fn compile(
         &self,
         module: &Module,

@@ -17,8 +17,8 @@ pub enum Engine {
     /// Register bytecode: quick to start, and it runs anywhere.
     #[default]
     Interpreter,
-    /// Native code, through Cranelift. A program with a function so large and branching that this would
-    /// stall is interpreted instead, which [`Program::engine`](crate::Program::engine) tells.
+    /// Native code, through Cranelift. A program with a function so large and branching that this
+    /// would stall is interpreted instead, which [`Program::engine`](crate::Program::engine) tells.
     #[cfg(feature = "jit")]
     Jit,
 }
@@ -43,7 +43,8 @@ impl Engine {
         Some((params.collect::<Option<_>>()?, Scalar::of(result)?))
     }
 
-    /// Makes the changes that only this engine gains from, and tells whether it can take the program.
+    /// Makes the changes that only this engine gains from, and tells whether it can take the
+    /// program.
     #[cfg_attr(not(feature = "jit"), expect(unused_variables))]
     pub(crate) fn prepare(self, lowered: &mut Lowered) -> bool {
         #[cfg(feature = "jit")]

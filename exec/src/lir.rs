@@ -1,4 +1,5 @@
-//! The low-level form that both engines run: SSA over 64-bit words, in basic blocks with parameters.
+//! The low-level form that both engines run: SSA over 64-bit words, in basic blocks with
+//! parameters.
 
 use inlayer_ir::eval::{Prim, Scalar};
 use inlayer_ir::{Attrs, Context, Location, Memory, Op, Symbol, Type};
@@ -173,7 +174,8 @@ impl Helper {
         matches!(self, Self::Concat(_))
     }
 
-    /// An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work on.
+    /// An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work
+    /// on.
     pub(crate) fn may_change_lists(&self) -> bool {
         matches!(self, Self::Op { reaches_lists: true, .. })
     }

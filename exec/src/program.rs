@@ -15,8 +15,8 @@ use crate::lower::{Entry, lower};
 use crate::runtime::{Pair, Ref, Run};
 use crate::{Arguments, CompileError, DynamicFunction, TypedFunction};
 
-/// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed, and
-/// its code lives until the last clone of it, and the last function from it, is dropped.
+/// The entries of a module, ready to run on any thread. It keeps nothing of the module borrowed,
+/// and its code lives until the last clone of it, and the last function from it, is dropped.
 #[derive(Clone)]
 pub struct Program(pub(crate) Arc<Compiled>);
 
@@ -114,8 +114,8 @@ impl Program {
         })
     }
 
-    /// What the program holds, executable pages included, without its [buffers](Self::buffers). This
-    /// takes constant time.
+    /// What the program holds, executable pages included, without its [buffers](Self::buffers).
+    /// This takes constant time.
     pub fn committed_memory(&self) -> Memory {
         self.0.memory
             + self.codes().map(Code::committed_memory).sum()
@@ -136,7 +136,8 @@ impl Program {
         self.0.lowered.constants.buffers()
     }
 
-    /// Whether the two share their code, as clones and hits of a [`CodeCache`](crate::CodeCache) do.
+    /// Whether the two share their code, as clones and hits of a [`CodeCache`](crate::CodeCache)
+    /// do.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

@@ -24,7 +24,8 @@ pub struct MemoryReport {
 }
 
 impl MemoryReport {
-    /// Measures them now. A buffer counts once however many use it, and so does a program with clones.
+    /// Measures them now. A buffer counts once however many use it, and so does a program with
+    /// clones.
     pub fn new<'a>(
         modules: impl IntoIterator<Item = &'a Module>,
         programs: impl IntoIterator<Item = &'a Program>,

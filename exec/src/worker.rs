@@ -52,7 +52,8 @@ pub struct Worker {
 pub struct Canceller(Arc<AtomicBool>);
 
 impl Canceller {
-    /// Stops the run in progress, within about a thousand iterations or calls, or else the next run.
+    /// Stops the run in progress, within about a thousand iterations or calls, or else the next
+    /// run.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -90,7 +91,8 @@ impl Worker {
         self.fuel_left
     }
 
-    /// The bytes that were still live when the last run ended: those of cycles, or of a run that stopped.
+    /// The bytes that were still live when the last run ended: those of cycles, or of a run that
+    /// stopped.
     pub fn swept_bytes(&self) -> usize {
         self.swept_bytes
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use crate::eval::Scalar;
-use crate::intern::{Interner, Owner};
+use crate::intern::{Interner, OwnsBytes};
 use crate::memory::Memory;
 use crate::symbol::Symbol;
 
@@ -184,7 +184,7 @@ impl AttrTable {
     }
 }
 
-impl Owner for Box<[NamedAttr]> {
+impl OwnsBytes for Box<[NamedAttr]> {
     fn owned_bytes(&self) -> usize {
         let key_bytes = |key: &Cow<'_, str>| if let Cow::Owned(key) = key { key.len() } else { 0 };
         size_of_val(&**self)

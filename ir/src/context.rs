@@ -32,8 +32,8 @@ pub struct Context {
     pub(crate) locations: Locations,
     pub(crate) sources: FxHashMap<Symbol, Arc<SourceText>>,
     pub(crate) limits: Limits,
-    /// The IR files that the module was read from. Lines count on through them, and each file has the
-    /// number of the line before its first.
+    /// The IR files that the module was read from. Lines count on through them, and each file has
+    /// the number of the line before its first.
     pub(crate) text_files: Vec<(u32, Symbol)>,
 }
 

@@ -6,7 +6,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::location::Frame;
 
-/// Renders `message` above the `line` with this `number` of `file`, with carets under `bytes` of it.
+/// Renders `message` above the `line` with this `number` of `file`, with carets under `bytes` of
+/// it.
 pub(crate) fn render_snippet(
     message: &str,
     file: &str,

@@ -19,9 +19,10 @@ use crate::symbol::Symbol;
 use crate::syntax::literal;
 use crate::types::{Type, TypeKind};
 
-/// A function with all that it reaches: nodes, types, constants, buffers, the places and source lines of what may stop a run,
-/// the registry and the limits. It is an exact record, so equal fingerprints never come by chance.
-/// The names of values, and the module's other graphs, are not in it.
+/// A function with all that it reaches: nodes, types, constants, buffers, the places and source
+/// lines of what may stop a run, the registry and the limits. It is an exact record, so equal
+/// fingerprints never come by chance. The names of values, and the module's other graphs, are not
+/// in it.
 #[derive(Clone, Debug)]
 pub struct Fingerprint {
     hash: u64,

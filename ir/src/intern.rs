@@ -20,7 +20,7 @@ pub(crate) struct Interner<T> {
 }
 
 /// An entry that may have allocations of its own.
-pub(crate) trait Owner {
+pub(crate) trait OwnsBytes {
     fn owned_bytes(&self) -> usize;
 }
 
@@ -30,7 +30,7 @@ impl<T> Default for Interner<T> {
     }
 }
 
-impl<T: Owner> Interner<T> {
+impl<T: OwnsBytes> Interner<T> {
     fn lock(&self) -> MutexGuard<'_, IndexMap<u32, (), FxBuildHasher>> {
         // Append-only, so a panic elsewhere cannot have left it half changed.
         self.index.lock().unwrap_or_else(PoisonError::into_inner)
@@ -84,7 +84,7 @@ impl<T: Owner> Interner<T> {
     }
 }
 
-impl<T: Clone + Owner> Clone for Interner<T> {
+impl<T: Clone + OwnsBytes> Clone for Interner<T> {
     fn clone(&self) -> Self {
         let index = self.lock();
         Self {

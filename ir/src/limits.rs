@@ -53,7 +53,8 @@ pub enum LimitError {
     /// See [`Limits::nodes`].
     #[error("the node limit of {0} nodes is exceeded")]
     Nodes(usize),
-    /// See [`Limits::bytes`], and [`BufferRegistry::set_budget`](crate::BufferRegistry::set_budget).
+    /// See [`Limits::bytes`], and
+    /// [`BufferRegistry::set_budget`](crate::BufferRegistry::set_budget).
     #[error("the memory budget of {0} bytes is exceeded")]
     Bytes(usize),
     /// A module and its registry can tell only so many ops apart.

@@ -130,7 +130,8 @@ impl Links {
     }
 }
 
-/// A module's spans and links. Links are behind a lock because callers are inlined into in parallel.
+/// A module's spans and links. Links are behind a lock because callers are inlined into in
+/// parallel.
 #[derive(Default)]
 pub(crate) struct Locations {
     spans: Vec<SpanData>,

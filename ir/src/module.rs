@@ -123,7 +123,8 @@ impl Module {
         reached
     }
 
-    /// Gives back the memory of erased nodes, spare capacity and unused buffers. All handles go stale.
+    /// Gives back the memory of erased nodes, spare capacity and unused buffers. All handles go
+    /// stale.
     pub fn compact(&mut self) -> Result<(), EditError> {
         self.release_unused_buffers();
         self.context.symbols.shrink_to_fit();
@@ -157,8 +158,8 @@ impl Module {
         self.graphs.relabeled + self.graphs.iter().map(Graph::relabeled_count).sum::<u64>()
     }
 
-    /// What the module has allocated, without its [buffers](Context::buffers), which are shared. This
-    /// takes time linear in the number of graphs.
+    /// What the module has allocated, without its [buffers](Context::buffers), which are shared.
+    /// This takes time linear in the number of graphs.
     pub fn committed_memory(&self) -> Memory {
         self.context.committed_memory() + self.graphs.committed_memory()
     }

@@ -22,7 +22,8 @@ impl Op {
     /// `prim::Uninitialized`: a value that may be passed along but never read.
     pub const UNINITIALIZED: Self = Self::new(6, false);
 
-    /// `prim::Buffer[id=...]`: a [buffer](crate::Context::add_buffer) of the module, as a slice or a string.
+    /// `prim::Buffer[id=...]`: a [buffer](crate::Context::add_buffer) of the module, as a slice or
+    /// a string.
     pub const BUFFER: Self = Self::new(7, false);
 
     const REFERS_TO_GRAPH: u16 = 1 << 15;

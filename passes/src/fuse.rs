@@ -14,8 +14,8 @@ pub struct Fuse {
 }
 
 impl Fuse {
-    /// Also fuses a dialect's concatenations of two lists, into the standard op. The module may then no
-    /// longer print as that dialect, so only the engines do this, to a copy.
+    /// Also fuses a dialect's concatenations of two lists, into the standard op. The module may
+    /// then no longer print as that dialect, so only the engines do this, to a copy.
     pub const ANY_DIALECT: Self = Self { leaves_dialect: true };
 
     /// Whether `module` has anything that might be fused.

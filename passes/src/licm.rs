@@ -11,8 +11,8 @@ use crate::analysis::{Aliases, Facts, leaks_uninitialized, maybe_uninitialized};
 use crate::{Pass, PassError, Session};
 
 /// Moves each node out of as many loops as do not change its result. It moves only what could run
-/// anywhere, so nothing that may raise or read an uninitialised value, and nothing out of a branch. What may be costly
-/// leaves only a loop that is known to run it.
+/// anywhere, so nothing that may raise or read an uninitialised value, and nothing out of a branch.
+/// What may be costly leaves only a loop that is known to run it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Licm;
 
@@ -67,7 +67,8 @@ fn plan(graph: &Graph, facts: Facts<'_>, leaks_uninitialized: bool) -> Vec<(Node
     // How many loops lie around each block, and around each node that has moved.
     let (mut levels, mut moved) = (BlockMap::<u32>::new(graph), NodeMap::<Option<u32>>::new(graph));
     let (mut hoists, mut walk) = (Vec::new(), Walk::new(graph.body()));
-    // Whether the walk is at the start of a loop that is known to run, so that what it finds there runs too.
+    // Whether the walk is at the start of a loop that is known to run, so that what it finds there
+    // runs too.
     let mut is_sure_to_run = false;
     while let Some(step) = walk.next(graph) {
         let was_sure = is_sure_to_run;

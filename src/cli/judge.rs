@@ -112,7 +112,8 @@ impl<'a> Judge<'a> {
         }
         #[cfg(unix)]
         #[allow(unsafe_code, reason = "std cannot signal a group")]
-        // SAFETY: `killpg` touches no memory. The child has not been reaped, so its id is still its own.
+        // SAFETY: `killpg` touches no memory. The child has not been reaped, so its id is still its
+        // own.
         unsafe {
             libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
         }

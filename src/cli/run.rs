@@ -15,7 +15,8 @@ use super::{Tool, files};
 pub(super) struct RunArgs {
     /// An IR file, or - for standard input
     pub(super) file: PathBuf,
-    /// Further IR files to link, and then the arguments, as JSON. Tuples and lists are arrays, and None is null
+    /// Further IR files to link, and then the arguments, as JSON. Tuples and lists are arrays, and
+    /// None is null
     #[arg(value_name = "ARG", allow_negative_numbers = true)]
     pub(super) args: Vec<String>,
     #[command(flatten)]

@@ -52,7 +52,8 @@ const CUTS: [Cut; 14] = [
     graphs::drop_op_lines,
 ];
 
-/// The smallest module found that `is_interesting` accepts, or `None` if it refuses `module` itself.
+/// The smallest module found that `is_interesting` accepts, or `None` if it refuses `module`
+/// itself.
 ///
 /// Every candidate verifies, and none is shown twice. A candidate may loop for ever where `module`
 /// does not, so a test that runs it needs [fuel](inlayer_exec::RunLimits).

@@ -418,7 +418,8 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
         }
     }
 
-    /// A call of a later function, or of this one, happens only while the first parameter is positive.
+    /// A call of a later function, or of this one, happens only while the first parameter is
+    /// positive.
     fn call(&mut self) -> Built<()> {
         let callee = self.choices.below(self.functions.len() - 1);
         let (level, zero, one) = (self.b.param(0)?, self.b.int(0)?, self.b.int(1)?);

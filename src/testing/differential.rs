@@ -32,7 +32,8 @@ struct Observation {
     uncounted_bytes: usize,
 }
 
-/// A version of a program that differs from the original, or does not compile. It displays with both.
+/// A version of a program that differs from the original, or does not compile. It displays with
+/// both.
 #[derive(Clone)]
 pub struct Mismatch(String);
 
@@ -86,7 +87,8 @@ impl Differential {
         Self { engines: engines.into(), ..self }
     }
 
-    /// Gives each run a new default `T` as its state. Its debug print after the run is compared too.
+    /// Gives each run a new default `T` as its state. Its debug print after the run is compared
+    /// too.
     pub fn state<T: Any + fmt::Debug + Default>(self) -> Self {
         Self { new_state: || Box::new(T::default()), ..self }
     }

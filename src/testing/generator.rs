@@ -12,8 +12,8 @@ use super::body::{Body, Palette};
 use super::choices::Choices;
 use super::{Case, journal};
 
-/// Makes programs with loops, exits, calls, recursion, closures, aliased and mutated lists, ops that
-/// raise, and effects on the host. The same seed or bytes always give the same program.
+/// Makes programs with loops, exits, calls, recursion, closures, aliased and mutated lists, ops
+/// that raise, and effects on the host. The same seed or bytes always give the same program.
 #[derive(Clone, Debug)]
 pub struct Generator {
     registry: Arc<Registry>,
@@ -27,8 +27,8 @@ impl Generator {
         Ok(Self { registry: Arc::new(registry), ops: Vec::new() })
     }
 
-    /// Makes programs use the op with this name often. Its schemas may have scalars, strings, `Any`,
-    /// lists, tuples and optionals of those, and no type variables.
+    /// Makes programs use the op with this name often. Its schemas may have scalars, strings,
+    /// `Any`, lists, tuples and optionals of those, and no type variables.
     pub fn with_op(mut self, name: &str) -> Self {
         self.ops.push(name.into());
         self

@@ -17,7 +17,8 @@ fn edges(scalar: Scalar) -> Vec<Data> {
     }
 }
 
-/// `main(which, a, b)` applies `prim` to the pair of `operands` with that index. `None` is the parameter.
+/// `main(which, a, b)` applies `prim` to the pair of `operands` with that index. `None` is the
+/// parameter.
 fn module(prim: Prim, operands: &[[Option<&Data>; 2]]) -> Built<Module> {
     let (mut module, ty) =
         (Module::new(crate::pipelines::GENERATOR.registry().clone()), prim.scalar.ty());

@@ -1,4 +1,5 @@
-//! The `# run: ARGS -> OUTCOME` lines of the files under `tests/cases` hold after any pass, in every engine.
+//! The `# run: ARGS -> OUTCOME` lines of the files under `tests/cases` hold after any pass, in
+//! every engine.
 
 use inlayer::prelude::*;
 

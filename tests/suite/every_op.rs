@@ -1,4 +1,5 @@
-//! Every op with a schema, on awkward values: what it declares is true, and folding it changes nothing.
+//! Every op with a schema, on awkward values: what it declares is true, and folding it changes
+//! nothing.
 
 use inlayer::ir::eval::Evaluation;
 use inlayer::ir::{OpDef, Traits, TypeKind};

@@ -79,7 +79,8 @@ fn simplify_reaches_a_fixed_point() {
     }
 }
 
-/// Whether a pass that does `bug` to every node of `op` is caught, by a run and not by the verifier.
+/// Whether a pass that does `bug` to every node of `op` is caught, by a run and not by the
+/// verifier.
 fn is_caught(op: &str, bug: fn(&mut Graph, inlayer::ir::Node)) -> bool {
     cases(0..1500).any(|(_, case)| {
         let mut planted = case.module.clone();

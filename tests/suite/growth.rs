@@ -1,5 +1,5 @@
-//! Work grows no faster than the input, by the counts that passes keep. `tests/memory` does the same
-//! for allocations.
+//! Work grows no faster than the input, by the counts that passes keep. `tests/memory` does the
+//! same for allocations.
 
 use inlayer::passes::Catalog;
 use inlayer::prelude::*;

@@ -39,7 +39,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
     }
 }
 
-/// Builds a graph that gives `value`, with `name` on everything that can have one, and reads it back.
+/// Builds a graph that gives `value`, with `name` on everything that can have one, and reads it
+/// back.
 fn check_round_trip(value: Attr, ty: impl Fn(&inlayer::ir::Types) -> Type, name: &str) {
     let mut module = Module::new(Registry::new());
     let (file, value_name) = (module.context.intern(name), module.context.name(name));

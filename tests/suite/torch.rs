@@ -2,7 +2,8 @@
 
 use crate::cli::run;
 
-/// Runs `op` on `args`, as parameters of these types, and gives the result or the error's first line.
+/// Runs `op` on `args`, as parameters of these types, and gives the result or the error's first
+/// line.
 fn evaluate(op: &str, types: &[&str], result: &str, args: &[&str]) -> String {
     let list =
         |item: &dyn Fn(usize) -> String| (0..types.len()).map(item).collect::<Vec<_>>().join(", ");

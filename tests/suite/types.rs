@@ -7,7 +7,8 @@ use crate::parse;
 
 #[test]
 fn subtyping() {
-    // The two types, whether the first flows into the second, and whether the second into the first.
+    // The two types, whether the first flows into the second, and whether the second into the
+    // first.
     let cases = [
         ("int", "float", false, false),
         ("int", "int?", true, false),

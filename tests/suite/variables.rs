@@ -1,4 +1,5 @@
-//! The builder's SSA against an oracle: random programs of variables and control flow, run directly.
+//! The builder's SSA against an oracle: random programs of variables and control flow, run
+//! directly.
 
 use std::ops::ControlFlow;
 

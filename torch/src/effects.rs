@@ -3,8 +3,8 @@
 use inlayer_ir::ops::Schema;
 use inlayer_ir::{Effects, Operands, Traits, Types};
 
-/// Parts of the names of the ops that PyTorch 2.13 tags `nondeterministic_seeded`, and of those whose
-/// results are uninitialised memory.
+/// Parts of the names of the ops that PyTorch 2.13 tags `nondeterministic_seeded`, and of those
+/// whose results are uninitialised memory.
 const RANDOM: [&str; 22] = [
     "attention",
     "bernoulli",

@@ -186,7 +186,8 @@ fn searches() -> Table {
     ]
 }
 
-/// Pads to the width in operand 1, with the share on the left that `left` gives for (padding, width).
+/// Pads to the width in operand 1, with the share on the left that `left` gives for (padding,
+/// width).
 fn padded(left: fn(usize, usize) -> usize) -> Evaluation {
     Evaluation::native(move |call| {
         let (text, width) = (call.arg::<String>(0)?, call.arg::<i64>(1)?.max(0) as usize);

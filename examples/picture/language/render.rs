@@ -60,7 +60,8 @@ impl Renderer {
         Ok(Self { row: Program::new(module, engine)?.function(ROW)?, limits })
     }
 
-    /// The picture as 8-bit RGB, rendered on all cores, or the error of the topmost row that has one.
+    /// The picture as 8-bit RGB, rendered on all cores, or the error of the topmost row that has
+    /// one.
     pub(crate) fn render(
         &self,
         canvas: Canvas,

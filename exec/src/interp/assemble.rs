@@ -60,7 +60,8 @@ struct Assembler<'a> {
     use_counts: Vec<u32>,
     is_metered: bool,
     site: u32,
-    /// For each label: its address, another label that it only jumps to, or itself if it is to come.
+    /// For each label: its address, another label that it only jumps to, or itself if it is to
+    /// come.
     targets: Vec<Target>,
     /// The target of the jump at each address.
     jumps: FxHashMap<usize, Target>,
@@ -189,7 +190,8 @@ impl Assembler<'_> {
 
     fn jump(&mut self, label: Label, next: Option<Label>) {
         let mut target = self.target(label);
-        // A jump back to a loop's test repeats the test instead, which saves a dispatch each time round.
+        // A jump back to a loop's test repeats the test instead, which saves a dispatch each time
+        // round.
         if let Target::Address(address) = target
             && let Some(mut test) = self.code.instructions.get(address).copied()
             && let Some((Some(&mut when), _)) = test.jump_mut()

@@ -33,8 +33,9 @@ pub(super) fn allocate(function: &Function, params: &[&[Reg]], use_counts: &[u32
     Frame { places, constants, size: size + 1 }
 }
 
-/// For each register, the one whose place it shares. An argument of a jump is computed straight into
-/// the parameter if it lives in that block alone, and the parameter's old value is dead by then.
+/// For each register, the one whose place it shares. An argument of a jump is computed straight
+/// into the parameter if it lives in that block alone, and the parameter's old value is dead by
+/// then.
 fn coalesce(function: &Function, params: &[&[Reg]], use_counts: &[u32]) -> Vec<usize> {
     let mut homes: Vec<usize> = (0..function.regs.len()).collect();
     // Positions count through the whole function, so what earlier blocks left here does no harm.

@@ -1,8 +1,9 @@
 //! Going from one instruction to the next.
 //!
-//! Each opcode has a handler that ends by calling the next one's. An optimised build makes that a jump,
-//! and the processor predicts it for each opcode apart, which is twice as fast as one loop with a
-//! `match`. Rust does not promise the jump, so the handlers return to a loop after a bounded number.
+//! Each opcode has a handler that ends by calling the next one's. An optimised build makes that a
+//! jump, and the processor predicts it for each opcode apart, which is twice as fast as one loop
+//! with a `match`. Rust does not promise the jump, so the handlers return to a loop after a bounded
+//! number.
 
 use super::bytecode::{Bytecode, Instruction};
 use super::execute::{Machine, Next};
@@ -34,7 +35,8 @@ const fn flatten(rows: [[Handler; 8]; 12]) -> [Handler; 96] {
 }
 
 /// # Safety
-/// `at` is an instruction of the machine's code with this opcode, and `frame` is that of its routine.
+/// `at` is an instruction of the machine's code with this opcode, and `frame` is that of its
+/// routine.
 unsafe fn handler<const OPCODE: usize>(
     machine: &mut Machine<'_, '_>,
     at: *const Instruction,
@@ -68,8 +70,8 @@ impl Bytecode {
         adapter: u32,
         args: Ref,
     ) -> Option<Pair> {
-        // SAFETY: the bytecode is the lowering's, an adapter checks the tuple that it is given, and the
-        // machine always says where it goes on.
+        // SAFETY: the bytecode is the lowering's, an adapter checks the tuple that it is given, and
+        // the machine always says where it goes on.
         unsafe {
             let mut machine = Machine::start(self, run, stacks, adapter, args)?;
             while let Next(at, frame) = machine.next

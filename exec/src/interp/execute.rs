@@ -1,7 +1,7 @@
 //! What each instruction does.
 //!
-//! Every block ends in a jump within its routine, a return or a stop, so the next instruction is always
-//! in the code. Places lie in the frame, and objects are as the runtime's invariant says.
+//! Every block ends in a jump within its routine, a return or a stop, so the next instruction is
+//! always in the code. Places lie in the frame, and objects are as the runtime's invariant says.
 
 use inlayer_ir::eval::{Fault, Operator, Outcome, Scalar};
 use smallvec::SmallVec;
@@ -61,7 +61,8 @@ impl<'m, 'r> Machine<'m, 'r> {
             macro_rules! branch {
                 ($is_taken:expr, $offset:expr) => {
                     if $is_taken {
-                        // Without this it becomes a conditional move, which the processor cannot predict past.
+                        // Without this it becomes a conditional move, which the processor cannot
+                        // predict past.
                         std::arch::asm!("", options(nomem, nostack, preserves_flags));
                         next = next.offset($offset as isize);
                     }

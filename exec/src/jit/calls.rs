@@ -54,8 +54,8 @@ pub(super) fn signature(function: &Function, host_convention: CallConv) -> Signa
 }
 
 impl Translator<'_> {
-    /// Calls a function of words that gives a flag, or one of floats that gives a float. The address
-    /// is absolute, so it may lie at any distance from the code.
+    /// Calls a function of words that gives a flag, or one of floats that gives a float. The
+    /// address is absolute, so it may lie at any distance from the code.
     pub(super) fn call_address(&mut self, address: Value, args: &[Value]) -> Value {
         let ty = self.cursor.func.dfg.value_type(args[0]);
         let declare = || {

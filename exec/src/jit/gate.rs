@@ -1,7 +1,8 @@
 //! The one way from native code into the runtime.
 //!
-//! A call clobbers registers, and Cranelift's allocator then keeps a loop's values in memory even if
-//! the call is rare, or comes after the loop. The gate saves every register, so its callers need not.
+//! A call clobbers registers, and Cranelift's allocator then keeps a loop's values in memory even
+//! if the call is rare, or comes after the loop. The gate saves every register, so its callers need
+//! not.
 
 use std::mem::offset_of;
 use std::sync::LazyLock;

@@ -91,7 +91,8 @@ impl NativeCode {
         let mapped_bytes = sizes.sum::<usize>().max(1).next_multiple_of(PAGE);
         let mut builder =
             JITBuilder::with_isa(target::optimizing()?.clone(), default_libcall_names());
-        // The arena grows by whole pages for each function that does not fit. What it does not use is only reserved.
+        // The arena grows by whole pages for each function that does not fit. What it does not use
+        // is only reserved.
         builder.memory_provider(Box::new(
             ArenaMemoryProvider::new_with_size(2 * mapped_bytes + (128 << 10))
                 .map_err(native_error)?,
@@ -158,7 +159,8 @@ impl NativeCode {
         run.native.stack_floor = memory.base().get() - for_calls - self.largest_frame;
         run.native.stack_limit = run.native.stack_floor.max(memory.base().get() - KEPT_STACK);
         let (mut result, first_limit) = (Pair::default(), run.native.stack_limit);
-        // SAFETY: the address is that of an adapter, which has this signature and checks its arguments.
+        // SAFETY: the address is that of an adapter, which has this signature and checks its
+        // arguments.
         let succeeded = corosensei::on_stack(memory, || unsafe {
             let adapter: Adapter = std::mem::transmute(std::ptr::with_exposed_provenance::<u8>(
                 self.address(adapter as usize),

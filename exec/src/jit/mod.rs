@@ -46,11 +46,12 @@ pub(crate) struct NativeState {
     answer: bool,
 }
 
-/// An op's own native instructions, for [`OpDef::with_extension`](inlayer_ir::OpDef::with_extension).
+/// An op's own native instructions, for
+/// [`OpDef::with_extension`](inlayer_ir::OpDef::with_extension).
 ///
 /// The JIT uses them if the operands and the one result are scalars. The op still needs an
-/// evaluation or an expansion for the interpreter. An op that a [`Formula`](inlayer_ir::eval::Formula)
-/// can express needs none of this.
+/// evaluation or an expansion for the interpreter. An op that a
+/// [`Formula`](inlayer_ir::eval::Formula) can express needs none of this.
 #[derive(Clone)]
 pub struct NativeLowering(Arc<EmitFn>);
 

@@ -114,7 +114,8 @@ impl Translator<'_> {
             Some(1..) => self.divide_by_positive(operator, ty, a, b),
             Some(_) => self.divide_in_general(operator, ty, a, b),
             None => {
-                // Both are seldom negative, and then one unsigned division gives every kind of result.
+                // Both are seldom negative, and then one unsigned division gives every kind of
+                // result.
                 let (plain, general, onwards) =
                     (self.new_block(), self.new_block(), self.new_block());
                 let less = self.ins().iadd_imm_s(b, -1);

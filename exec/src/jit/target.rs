@@ -9,8 +9,8 @@ use super::native_error;
 use crate::CompileError;
 use crate::lir::{Function, Inst, Kind};
 
-/// Cranelift's optimiser and its backtracking register allocator are superlinear, so a larger function
-/// gets neither.
+/// Cranelift's optimiser and its backtracking register allocator are superlinear, so a larger
+/// function gets neither.
 const MAX_OPTIMIZED_SIZE: usize = 30_000;
 const MAX_OPTIMIZED_CROSSINGS: usize = 500_000;
 /// The single-pass allocator takes the size times the number of blocks.
@@ -75,7 +75,8 @@ fn host(opt_level: &str, allocator: &str) -> Result<OwnedTargetIsa, String> {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
-        // Only our own functions have many results, so the convention for those need not be the platform's.
+        // Only our own functions have many results, so the convention for those need not be the
+        // platform's.
         ("enable_multi_ret_implicit_sret", "true"),
     ];
     settings

@@ -30,7 +30,8 @@ impl Lowering<'_> {
             }
             (source, target) => {
                 let pair = self.pair_of(regs, from);
-                // An uninitialised pair is `None` whatever its type, and must not become an address.
+                // An uninitialised pair is `None` whatever its type, and must not become an
+                // address.
                 if !is_widening || (source == Form::Pair && target != Form::Pair) {
                     self.check(pair, from, to);
                 }

@@ -1,9 +1,9 @@
 //! Placing retains and releases, from liveness.
 //!
 //! A register *owns* a count, which is released after its last use on each path or passed on by a
-//! use that *consumes* it; or it *borrows* from something that outlives it. Parameters and constants
-//! borrow. So does an element, from its container, in a function during which no list loses one.
-//! An error releases nothing: the end of the run frees what is left.
+//! use that *consumes* it; or it *borrows* from something that outlives it. Parameters and
+//! constants borrow. So does an element, from its container, in a function during which no list
+//! loses one. An error releases nothing: the end of the run frees what is left.
 
 use smallvec::smallvec;
 

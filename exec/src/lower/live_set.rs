@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use crate::lir::Reg;
 
-/// A binary trie over words of 64 registers. Copies are free, and what two sets share is never read.
+/// A binary trie over words of 64 registers. Copies are free, and what two sets share is never
+/// read.
 #[derive(Clone)]
 pub(super) struct LiveSet {
     root: Tree,

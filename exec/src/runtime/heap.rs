@@ -143,8 +143,8 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// A list of type `ty` with the elements of `parts`. Each part is released once it is copied, and a
-    /// first part that nothing else has becomes the result.
+    /// A list of type `ty` with the elements of `parts`. Each part is released once it is copied,
+    /// and a first part that nothing else has becomes the result.
     ///
     /// # Safety
     /// The parts are live objects, and their counts pass to this.
@@ -226,7 +226,8 @@ fn tuple_conforms(types: &Types, tuple: Ref, ty: Type) -> bool {
                 TypeKind::Tuple => {
                     fields.len() == tuple.header().len && (0..fields.len()).all(&mut field_conforms)
                 }
-                // A dialect may know a tuple by a name alone. Its fields are checked when they are read.
+                // A dialect may know a tuple by a name alone. Its fields are checked when they are
+                // read.
                 TypeKind::Named => types.is_subtype(member, types.tuple(&[])),
                 _ => false,
             }
@@ -259,7 +260,8 @@ impl Heap for Run<'_> {
 
     fn check_room(&self, bytes: usize) -> Outcome<()> {
         self.store.check_room(bytes)?;
-        // The limit may be above what the machine has, and Rust code aborts where it cannot allocate.
+        // The limit may be above what the machine has, and Rust code aborts where it cannot
+        // allocate.
         if bytes < 1 << 28 {
             Ok(())
         } else {
@@ -301,7 +303,8 @@ impl Heap for Run<'_> {
             return Err(Fault::mismatch("a list or a writable slice"));
         }
         let old = list.element(index).ok_or_else(out_of_range)?;
-        // SAFETY: the place exists and is writable, the new element fits, and the old one had a count.
+        // SAFETY: the place exists and is writable, the new element fits, and the old one had a
+        // count.
         unsafe {
             list.write(index, self.element_for(list, element)?);
             self.store.release(old.head);
@@ -345,7 +348,8 @@ impl Heap for Run<'_> {
             .checked_sub(range.end)
             .filter(|_| range.start <= range.end)
             .ok_or_else(out_of_range)?;
-        // SAFETY: the range lies in the list, which has a count of each element and is kept by a root.
+        // SAFETY: the range lies in the list, which has a count of each element and is kept by a
+        // root.
         unsafe {
             if slot.is_counted() {
                 range
@@ -362,7 +366,8 @@ impl Heap for Run<'_> {
 
     fn text(&self, object: eval::Object) -> Outcome<&str> {
         let string = self.root_of_kind(object, &[ObjectKind::Str], "a string")?;
-        // SAFETY: a string is made from a `str` and never changes, and its root outlasts the borrow.
+        // SAFETY: a string is made from a `str` and never changes, and its root outlasts the
+        // borrow.
         Ok(unsafe {
             str::from_utf8_unchecked(std::slice::from_raw_parts(
                 string.header().data,

@@ -1,8 +1,9 @@
 //! The heap that both engines share.
 //!
-//! **Invariant.** A word that the lowering takes for an object is a live [`Object`], and if its static
-//! type is a list or slice, the object's slot is that type's or its length and capacity are 0. The
-//! verifier, the lowering's checked casts and the checks in [`Run`] keep this for any module.
+//! **Invariant.** A word that the lowering takes for an object is a live [`Object`], and if its
+//! static type is a list or slice, the object's slot is that type's or its length and capacity are
+//! 0. The verifier, the lowering's checked casts and the checks in [`Run`] keep this for any
+//! module.
 
 mod gauge;
 mod heap;

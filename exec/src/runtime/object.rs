@@ -65,7 +65,8 @@ impl Slot {
     }
 }
 
-/// A string, list, slice, tuple, function or host value. A function's elements are what it captured.
+/// A string, list, slice, tuple, function or host value. A function's elements are what it
+/// captured.
 #[repr(C)]
 pub(crate) struct Object {
     /// 0 for a constant, which is shared among threads and never written, and for a free object.

@@ -15,7 +15,8 @@ use crate::lir::{Helper, Lowered};
 /// How many ticks pass between two looks at the fuel and at the request to cancel.
 const TICKS_AT_ONCE: u64 = 1024;
 
-/// The message of every failed cast. It names no type, since passes change which ones the code knows.
+/// The message of every failed cast. It names no type, since passes change which ones the code
+/// knows.
 pub(crate) const WRONG_TYPE: &str = "the value is None, or has another type than it is used as";
 
 /// What can stop a run from outside.

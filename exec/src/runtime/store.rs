@@ -105,7 +105,8 @@ impl Store {
             self.allocate(ObjectKind::List, ty, Slot::Scalar(T::SCALAR), 0)?,
             elements.capacity() * size_of::<T>(),
         );
-        // SAFETY: the list is new. The elements fit inline, or else their allocation is as its own would be.
+        // SAFETY: the list is new. The elements fit inline, or else their allocation is as its own
+        // would be.
         unsafe {
             if bytes <= INLINE_BYTES {
                 list.header()
@@ -123,7 +124,8 @@ impl Store {
         Ok(list)
     }
 
-    /// The elements of `list`, if they are `T`s. With `may_empty`, a list that has one count gives up its own.
+    /// The elements of `list`, if they are `T`s. With `may_empty`, a list that has one count gives
+    /// up its own.
     pub(super) fn vec_of<T: Element>(&mut self, list: Ref, may_empty: bool) -> Option<Vec<T>> {
         let (&Object { count, len, capacity, data, slot, .. }, bytes) =
             (list.header(), own_bytes(list.header()));

@@ -28,8 +28,8 @@ pub enum ConcatError {
 impl Buffer {
     /// Joins chunks, each of which has one buffer for each field, into one buffer for each field.
     ///
-    /// It takes the chunks out of `chunks`, and drops each buffer as soon as it is copied, which frees
-    /// it unless it has other handles. On an error, `chunks` is as it was.
+    /// It takes the chunks out of `chunks`, and drops each buffer as soon as it is copied, which
+    /// frees it unless it has other handles. On an error, `chunks` is as it was.
     pub fn concat(chunks: &mut Vec<Vec<Self>>) -> Result<Vec<Self>, ConcatError> {
         let types = |chunk: &Vec<Self>| chunk.iter().map(Self::element_type).collect::<Vec<_>>();
         let Some(first) = chunks.first() else { return Ok(Vec::new()) };

@@ -75,7 +75,8 @@ impl Builder<'_> {
         self.exit(self.regions.all[body.parent].construct, Vec::new())
     }
 
-    /// Leaves the innermost loop unless `condition` holds. At its top, this makes it a `while` loop.
+    /// Leaves the innermost loop unless `condition` holds. At its top, this makes it a `while`
+    /// loop.
     pub fn break_unless(&mut self, condition: Value) -> Built<()> {
         self.loop_body("break")?;
         self.expect("`while`", condition, Type::BOOL)?;

@@ -17,8 +17,9 @@ struct Expander(Arc<ExpandFn>);
 type ExpandFn = dyn Fn(&mut Builder<'_>, &[Value]) -> Built<Vec<Value>> + Send + Sync;
 
 impl OpDef {
-    /// Defines the op by other ops. It stays one node until it is optimised or run. The operands come
-    /// with the schema's types. The op's effects are what it declares, not what the expansion has.
+    /// Defines the op by other ops. It stays one node until it is optimised or run. The operands
+    /// come with the schema's types. The op's effects are what it declares, not what the expansion
+    /// has.
     pub fn expanding_to(
         self,
         expand: impl Fn(&mut Builder<'_>, &[Value]) -> Built<Vec<Value>> + Send + Sync + 'static,
@@ -30,8 +31,8 @@ impl OpDef {
 type Wanted<'a> = &'a dyn Fn(&OpDef) -> bool;
 
 impl Module {
-    /// Replaces each node that passes `is_wanted`, and has an expansion, by that. The new nodes take
-    /// its location. Tells whether there was any.
+    /// Replaces each node that passes `is_wanted`, and has an expansion, by that. The new nodes
+    /// take its location. Tells whether there was any.
     pub fn expand_ops(&mut self, is_wanted: impl Fn(&OpDef) -> bool) -> Built<bool> {
         if !self.has_expansions(&is_wanted) {
             return Ok(false);

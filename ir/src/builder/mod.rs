@@ -120,8 +120,9 @@ impl Module {
         self.define(function)
     }
 
-    /// An error at bytes of a file that [`add_source`](crate::Context::add_source) gave, so that what
-    /// a front end finds outside any function, such as bad syntax, reads like the builder's errors.
+    /// An error at bytes of a file that [`add_source`](crate::Context::add_source) gave, so that
+    /// what a front end finds outside any function, such as bad syntax, reads like the builder's
+    /// errors.
     pub fn error_at(
         &mut self,
         file: Symbol,
@@ -199,7 +200,8 @@ impl<'m> Builder<'m> {
         self
     }
 
-    /// As [`at`](Self::at), for bytes of a file that [`add_source`](crate::Context::add_source) gave.
+    /// As [`at`](Self::at), for bytes of a file that [`add_source`](crate::Context::add_source)
+    /// gave.
     pub fn at_bytes(&mut self, file: Symbol, bytes: Range<usize>) -> &mut Self {
         let span = self.module.context.source_span(file, bytes);
         self.at(span)

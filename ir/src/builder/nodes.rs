@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Builder, Built, Function};
-use crate::attr::{Attr, NamedAttr};
+use crate::attr::{Attr, Attrs, NamedAttr};
 use crate::buffer::Buffer;
 use crate::eval::{Operator, Scalar};
 use crate::graph::{At, NewNode, Node, Value};
@@ -42,16 +42,18 @@ impl From<Operator> for OpName<'_> {
     }
 }
 
-/// What each name and operator resolved to, for the operands that it last had.
+/// What each name and operator resolved to, for the operands that it last had, and each integer.
 pub(super) struct Resolved {
     names: FxHashMap<Box<str>, (TypeList, Op)>,
     /// The type of the operands, the op, and the type of its result.
     binary: [Option<(Type, Op, Type)>; Operator::ALL.len()],
+    /// Programs repeat their integers, and the module's own table takes a lock.
+    ints: FxHashMap<i64, Attrs>,
 }
 
 impl Default for Resolved {
     fn default() -> Self {
-        Self { names: FxHashMap::default(), binary: [None; _] }
+        Self { names: FxHashMap::default(), binary: [None; _], ints: FxHashMap::default() }
     }
 }
 
@@ -227,13 +229,24 @@ impl Builder<'_> {
     /// A constant that is known to fit `ty`, and so needs no type rule.
     fn literal(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
         let attrs = self.within_limit(self.module.context.constant_attrs(value.into()))?;
+        self.push_constant(attrs, ty)
+    }
+
+    fn push_constant(&mut self, attrs: Attrs, ty: Type) -> Built<Value> {
         let node = self.push(NewNode::new(Op::CONSTANT, &[], &[ty]).attrs(attrs))?;
         Ok(self.graph.first_result(node))
     }
 
     /// An `int` constant.
     pub fn int(&mut self, value: i64) -> Built<Value> {
-        self.literal(value, Type::INT)
+        let attrs = match self.resolved.ints.get(&value) {
+            Some(&attrs) => attrs,
+            None => {
+                let attrs = self.within_limit(self.module.context.constant_attrs(value.into()))?;
+                *self.resolved.ints.entry(value).or_insert(attrs)
+            }
+        };
+        self.push_constant(attrs, Type::INT)
     }
 
     /// An `i32` constant.

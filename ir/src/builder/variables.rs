@@ -94,7 +94,8 @@ impl Builder<'_> {
             self.graph.set_name(value, name)?;
         }
         let (data, point) = (&mut self.variables.all[index], self.regions.now());
-        // After a `continue` that turns out to need no exit, a dead write would reach the loop's end.
+        // After a `continue` that turns out to need no exit, a dead write would reach the loop's
+        // end.
         if point.is_reachable {
             data.writes.push((point, Some(value)));
         }
@@ -102,8 +103,8 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// A read becomes the value that was assigned, whose type may be narrower. Only a call minds that:
-    /// one of a plain `Function` is checked when it runs, and need not fit a signature.
+    /// A read becomes the value that was assigned, whose type may be narrower. Only a call minds
+    /// that: one of a plain `Function` is checked when it runs, and need not fit a signature.
     #[inline]
     fn hide_signature(&mut self, value: Value, ty: Type) -> Built<Value> {
         let (types, actual) = (self.types(), self.graph.value(value)?.ty());

@@ -33,15 +33,16 @@ pub enum Builtin {
     },
     /// `(list, element)`. A result, if there is one, is the list.
     Push,
-    /// `(list)` or `(list, index)`: takes out the last element, or the one at the index from either end.
+    /// `(list)` or `(list, index)`: takes out the last element, or the one at the index from either
+    /// end.
     Pop {
         /// The message if the list is empty.
         if_empty: &'static str,
     },
     /// The operand as the result's type. It raises if the value does not have that type.
     Cast,
-    /// Whether the operand is the second, or `None` if there is no second. Lists and the host's values
-    /// are compared by identity, and scalars and strings by value. No tuple is another.
+    /// Whether the operand is the second, or `None` if there is no second. Lists and the host's
+    /// values are compared by identity, and scalars and strings by value. No tuple is another.
     Is {
         /// Whether it gives the opposite.
         negated: bool,

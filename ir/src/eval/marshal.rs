@@ -214,8 +214,8 @@ impl<T: HostType> FromDatum for Host<T> {
     }
 }
 
-/// A Rust function or closure that can be an op: its parameters are [`FromDatum`], and its result is
-/// [`IntoDatum`]. If its first parameter is `&mut State`, that is the state given for each run.
+/// A Rust function or closure that can be an op: its parameters are [`FromDatum`], and its result
+/// is [`IntoDatum`]. If its first parameter is `&mut State`, that is the state given for each run.
 pub trait RustFn<Signature>: Send + Sync + 'static {
     /// Whether it gives a `Result`.
     const MAY_FAIL: bool;

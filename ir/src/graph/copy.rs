@@ -177,7 +177,8 @@ impl<'c> Copier<'c> {
 }
 
 impl Graph {
-    /// Rebuilds the arenas without tombstones or spare room, in program order. All handles go stale.
+    /// Rebuilds the arenas without tombstones or spare room, in program order. All handles go
+    /// stale.
     pub fn compact(&mut self) -> Result<(), EditError> {
         let no_links = Locations::default();
         *self = Copier::new(&no_links).rebuild(self, 0, &self.extent(), |_, _| Treatment::Copy)?;

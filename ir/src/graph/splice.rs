@@ -3,9 +3,10 @@
 use super::{At, Block, EditError, Graph, NodeRef, Value, ValueRef};
 
 impl Graph {
-    /// Moves the nodes of `block` to before its owner, and gives what the block yields, for replacing
-    /// the owner's results. If the block ends in an exit to an outer scope, it gives `None`: the owner is
-    /// erased with all that follows it, and the block around ends in that exit.
+    /// Moves the nodes of `block` to before its owner, and gives what the block yields, for
+    /// replacing the owner's results. If the block ends in an exit to an outer scope, it gives
+    /// `None`: the owner is erased with all that follows it, and the block around ends in that
+    /// exit.
     pub fn splice_block(&mut self, block: Block) -> Result<Option<Vec<Value>>, EditError> {
         let view = self.block(block)?;
         let owner = view.owner().ok_or(EditError::Stale)?;

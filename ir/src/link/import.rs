@@ -46,7 +46,8 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// The op table that has the ops of both. It changes nothing until [`begin`](Self::begin) gets it.
+    /// The op table that has the ops of both. It changes nothing until [`begin`](Self::begin) gets
+    /// it.
     pub(super) fn merged_ops(&mut self) -> Result<OpTable, String> {
         let (from, mut merged) = (&self.from.ops, self.to.ops.clone());
         let undeclared = |user: &OpTable, other: &OpTable| {

@@ -38,8 +38,8 @@ impl std::error::Error for LinkError {}
 
 impl Module {
     /// Moves the graphs of `other` into this module, after its own, so that calls between the two
-    /// resolve. No node or buffer is copied. Both must be valid, and share their registry. An internal graph
-    /// of `other` whose name is taken gets another.
+    /// resolve. No node or buffer is copied. Both must be valid, and share their registry. An
+    /// internal graph of `other` whose name is taken gets another.
     pub fn link(&mut self, mut other: Self) -> Result<(), Box<LinkError>> {
         let clash = self.check_room_for(&other).err();
         let mut importer = Importer::new(&other.context, &mut self.context);

@@ -173,8 +173,8 @@ impl Registry {
     /// Adds an op whose types and evaluation are those of a Rust function or closure. If that gives
     /// `()`, the op has no result; if it gives an `Err`, the op raises.
     ///
-    /// `effects` must tell the whole truth, since passes act on them. What the signature shows
-    /// goes without saying: that it reads its operands, raises if it gives a `Result`, and changes any
+    /// `effects` must tell the whole truth, since passes act on them. What the signature shows goes
+    /// without saying: that it reads its operands, raises if it gives a `Result`, and changes any
     /// state that it takes.
     pub fn define_function<Signature, F: RustFn<Signature>>(
         &mut self,

@@ -5,7 +5,8 @@ use smallvec::smallvec;
 use super::{Application, TypeList};
 use crate::types::{Type, TypeKind, Types};
 
-/// Checks that `args` may flow into `params`. The error reads like a [`TypeRule`](super::TypeRule)'s.
+/// Checks that `args` may flow into `params`. The error reads like a
+/// [`TypeRule`](super::TypeRule)'s.
 pub fn check_arguments(types: &Types, args: &[Type], params: &[Type]) -> Result<(), String> {
     if types.are_subtypes(args, params) {
         return Ok(());

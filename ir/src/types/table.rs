@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Type, TypeKind, Vocabulary};
-use crate::intern::{Interner, Owner};
+use crate::intern::{Interner, OwnsBytes};
 use crate::memory::Memory;
 
 /// What, besides its name and arguments, tells a type from others of its kind.
@@ -60,7 +60,7 @@ struct Entry {
     has_variables: bool,
 }
 
-impl Owner for Entry {
+impl OwnsBytes for Entry {
     fn owned_bytes(&self) -> usize {
         self.name.len() + if self.args.spilled() { size_of_val(&self.args[..]) } else { 0 }
     }
@@ -81,7 +81,8 @@ pub struct Types {
     vocabulary: Vocabulary,
 }
 
-/// Every table starts with these of each scalar, so that a call from the host finds them without a lock.
+/// Every table starts with these of each scalar, so that a call from the host finds them without a
+/// lock.
 const SEQUENCES: [TypeKind; 3] = [TypeKind::List, TypeKind::Slice, TypeKind::SliceMut];
 
 impl Default for Types {
@@ -311,7 +312,8 @@ impl Types {
         self.entry(ty).map_or(0, |entry| entry.depth as usize)
     }
 
-    /// How many types its print has. Parts that it shares count each time, so this may be exponential.
+    /// How many types its print has. Parts that it shares count each time, so this may be
+    /// exponential.
     #[inline]
     pub(crate) fn size(&self, ty: Type) -> usize {
         self.entry(ty).map_or(1, |entry| entry.size as usize)

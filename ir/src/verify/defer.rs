@@ -6,8 +6,9 @@ use crate::module::Module;
 use crate::ops::{DYNAMIC_ATTR, is_dynamic};
 
 impl Module {
-    /// A pass may put a known function in place of a plain `Function`, and so show that a call does not
-    /// fit it. This marks such calls `dynamic`: they are checked if they run, as they were before.
+    /// A pass may put a known function in place of a plain `Function`, and so show that a call does
+    /// not fit it. This marks such calls `dynamic`: they are checked if they run, as they were
+    /// before.
     pub fn defer_unfit_calls(&mut self) -> Result<(), EditError> {
         let is_unfit = |node: &NodeRef<'_>| {
             !is_dynamic(self.context.attrs(node.attrs()))

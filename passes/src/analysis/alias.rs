@@ -108,7 +108,8 @@ impl Aliases {
 
     fn locate(&self, value: ValueRef<'_>) -> (u32, Option<Reach>) {
         let (set, reach) = self.values[value.id()];
-        // The only values that passes make without analysing again are constants that nothing writes.
+        // The only values that passes make without analysing again are constants that nothing
+        // writes.
         let is_immutable =
             || value.ty().is_scalar() || value.node().is_some_and(|node| node.op() == Op::CONSTANT);
         (self.classes[set as usize], reach.or_else(|| is_immutable().then(Reach::default)))
@@ -153,7 +154,8 @@ impl Aliases {
         reach.is_some_and(|reach| self.exposed[class as usize] & reach.all() == 0)
     }
 
-    /// Whether what `reader` reads may be written anywhere from the start of `first` to the end of `last`.
+    /// Whether what `reader` reads may be written anywhere from the start of `first` to the end of
+    /// `last`.
     pub fn is_clobbered(
         &self,
         reader: NodeRef<'_>,

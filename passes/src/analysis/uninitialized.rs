@@ -11,8 +11,9 @@ pub(crate) fn leaks_uninitialized(graph: &Graph, facts: Facts<'_>) -> bool {
     graph.body().yields().chain(passed).any(|value| is_reached[value.id()])
 }
 
-/// Follows each `prim::Uninitialized` through yields, carried values and aggregates. With `from_calls`,
-/// parameters and the results of calls are suspect too, unless they are scalars, which any bits are.
+/// Follows each `prim::Uninitialized` through yields, carried values and aggregates. With
+/// `from_calls`, parameters and the results of calls are suspect too, unless they are scalars,
+/// which any bits are.
 pub(crate) fn maybe_uninitialized(
     graph: &Graph,
     facts: Facts<'_>,

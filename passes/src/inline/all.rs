@@ -7,8 +7,9 @@ use super::plan::{Action, Plan};
 use super::site::replace_call;
 use crate::{Pass, PassError, Session};
 
-/// Inlines every call whose callee is known and is not recursive, whatever its size or hint, in time
-/// linear in the input and the output. It drops the graphs that the entries then no longer reach.
+/// Inlines every call whose callee is known and is not recursive, whatever its size or hint, in
+/// time linear in the input and the output. It drops the graphs that the entries then no longer
+/// reach.
 ///
 /// It refuses, before it copies anything, if the result would pass a [limit](inlayer_ir::Limits).
 #[derive(Clone, Copy, Debug, Default)]

@@ -21,7 +21,8 @@ use crate::{Pass, PassError, Session, Simplify};
 /// How often a graph is looked at again, for calls that inlining has revealed or made cheaper.
 const MAX_ROUNDS: usize = 8;
 
-/// A callee that costs no more is hardly larger than its call, so the caller's budget does not stop it.
+/// A callee that costs no more is hardly larger than its call, so the caller's budget does not stop
+/// it.
 const TRIVIAL_COST: usize = 4;
 
 /// Up to this many are measured when they are first judged, and more at once, in parallel.

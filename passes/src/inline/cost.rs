@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use inlayer_ir::{Frame, Graph, InlineHint};
 
-/// Inlines the calls that pay. It works up the call graph, and simplifies each function before it is
-/// judged as a callee, so it also sees the calls through values that become known.
+/// Inlines the calls that pay. It works up the call graph, and simplifies each function before it
+/// is judged as a callee, so it also sees the calls through values that become known.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Inline {

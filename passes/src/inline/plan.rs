@@ -144,7 +144,8 @@ impl Plan {
             }
 
             // A graph that will be dropped is expanded straight into its callers, unless it is
-            // mostly calls: expanding those again at every site could cost far more than the output.
+            // mostly calls: expanding those again at every site could cost far more than the
+            // output.
             let is_mostly_calls =
                 extent.calls() > extent.nodes().saturating_mul(4).saturating_add(16);
             let is_flattened = plan.actions.is_some() && (plan.is_kept || is_mostly_calls);

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::{fits, keep, too_large};
 use crate::PassError;
 
-/// Replaces `call`, a node of the graph `caller`, by a copy of its callee's body. Calls in that body
-/// stay calls, so a recursive function is unfolded once. On an error, nothing has changed.
+/// Replaces `call`, a node of the graph `caller`, by a copy of its callee's body. Calls in that
+/// body stay calls, so a recursive function is unfolded once. On an error, nothing has changed.
 pub fn inline_call(module: &mut Module, caller: Symbol, call: Node) -> Result<(), PassError> {
     let (nodes, context) = (module.node_count(), &module.context);
     let graph = module.graphs.get(caller).ok_or(EditError::Stale)?;

@@ -23,8 +23,8 @@ impl Sweep<'_> {
         Ok(Some(value))
     }
 
-    /// Merges a constant node into the pool, or makes it the pool's. The sweep has just come to it, so
-    /// the pool's nodes, which stand in the body, lie behind it, and all of its users ahead.
+    /// Merges a constant node into the pool, or makes it the pool's. The sweep has just come to it,
+    /// so the pool's nodes, which stand in the body, lie behind it, and all of its users ahead.
     #[inline]
     pub(super) fn pool_constant(&mut self, node: Node) -> Edited<bool> {
         let view = self.graph.node(node)?;
@@ -44,8 +44,8 @@ impl Sweep<'_> {
         Ok(false)
     }
 
-    /// A constant that `user` can see. A list is made in its place, since each run makes a new one, and is left to
-    /// `cse`. It must stand for an interchangeable one.
+    /// A constant that `user` can see. A list is made in its place, since each run makes a new one,
+    /// and is left to `cse`. It must stand for an interchangeable one.
     pub(super) fn constant(&mut self, attr: Attr, ty: Type, user: Node) -> Edited<Option<Value>> {
         let Ok(attrs) = self.facts.context.constant_attrs(attr) else { return Ok(None) };
         let (key, is_list) = ((Op::CONSTANT, attrs, ty), ty.kind() == TypeKind::List);

@@ -93,8 +93,8 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Replaces a branch on a constant by its arm, or erases a loop that never runs. Gives the first
-    /// node that came out of the arm.
+    /// Replaces a branch on a constant by its arm, or erases a loop that never runs. Gives the
+    /// first node that came out of the arm.
     pub(super) fn choose_path(&mut self, node: Node) -> Edited<Option<Node>> {
         let (view, facts) = (self.graph.node(node)?, self.facts);
         let fits = |values: &mut dyn Iterator<Item = ValueRef<'_>>| {
@@ -155,7 +155,8 @@ impl Sweep<'_> {
         Ok(false)
     }
 
-    /// Replaces each carried value that no iteration changes by its first value, and tells whether there was any.
+    /// Replaces each carried value that no iteration changes by its first value, and tells whether
+    /// there was any.
     fn fold_carried(&mut self, node: Node) -> Edited<bool> {
         let looping = self.graph.node(node)?;
         let Some(body) = looping.blocks().next() else { return Ok(false) };
@@ -209,8 +210,8 @@ fn common_value(facts: Facts<'_>, branch: NodeRef<'_>, index: usize) -> Option<V
     .then(|| value.id())
 }
 
-/// The parameters that start as constants and stay so if they all do. This finds what looking at one
-/// at a time cannot, such as a flag that is only set when it is set.
+/// The parameters that start as constants and stay so if they all do. This finds what looking at
+/// one at a time cannot, such as a flag that is only set when it is set.
 fn constants_kept(
     facts: Facts<'_>,
     looping: NodeRef<'_>,

@@ -1,7 +1,7 @@
 //! Merging a node into an equal one that dominates it.
 //!
-//! The table keeps only the latest node of each kind. In program order that loses nothing: an earlier
-//! one that does not dominate the latest lies in a block that has ended.
+//! The table keeps only the latest node of each kind. In program order that loses nothing: an
+//! earlier one that does not dominate the latest lies in a block that has ended.
 
 use std::hash::{Hash, Hasher};
 
@@ -15,7 +15,8 @@ use crate::analysis::Facts;
 
 /// The nodes that later ones may repeat.
 pub(super) struct Available {
-    /// A node goes by one of its operands if it is the first to, which most are, and else by a hash.
+    /// A node goes by one of its operands if it is the first to, which most are, and else by a
+    /// hash.
     by_operand: ValueMap<Option<Node>>,
     by_hash: FxHashMap<u32, Option<Node>>,
 }
@@ -123,7 +124,8 @@ impl Sweep<'_> {
         });
         let reads = effects.has(Traits::READS_STATE)
             || (!effects.reads.is_empty() && !first.operands().all(is_plain));
-        // If `second` is in a loop that `first` is not, a write later in that loop also comes between.
+        // If `second` is in a loop that `first` is not, a write later in that loop also comes
+        // between.
         let around = std::iter::successors(Some(second), |node| {
             node.block().owner().filter(|_| node.block() != first.block())
         });

@@ -39,8 +39,8 @@ impl Simplify {
     pub const FOLD: Self = Self { name: "fold", folds: true, ..Self::NONE };
     /// Merges a node into an equal one that dominates it, unless a write lies between them.
     pub const CSE: Self = Self { name: "cse", merges: true, ..Self::NONE };
-    /// Removes what nothing needs: nodes, results, carried values, and the parameters and results of
-    /// internal functions.
+    /// Removes what nothing needs: nodes, results, carried values, and the parameters and results
+    /// of internal functions.
     pub const DCE: Self = Self { name: "dce", prunes: true, ..Self::NONE };
     /// Turns early exits into branches where that is possible, and removes scopes without exits.
     pub const EXITS: Self = Self { name: "exits", restructures: true, ..Self::NONE };
@@ -83,8 +83,8 @@ impl Simplify {
 }
 
 /// A round ends with all that the worklist can find. Another follows only if a fresh alias analysis
-/// might allow more, and a program can be built to need one for each of its lists. So that the cost stays
-/// linear, a large graph gets this many rounds, and may then stop short of the fixed point.
+/// might allow more, and a program can be built to need one for each of its lists. So that the cost
+/// stays linear, a large graph gets this many rounds, and may then stop short of the fixed point.
 const LARGE_GRAPH_ROUNDS: usize = 8;
 
 /// How often what one function has become is passed on to its callers.

@@ -1,7 +1,7 @@
 //! Answers about aliasing, which remembers its refusals.
 //!
-//! Simplifying removes writes and escapes, so a fresh analysis may allow more. Asking it only what was
-//! refused tells whether another round would gain anything, at a fraction of a round's cost.
+//! Simplifying removes writes and escapes, so a fresh analysis may allow more. Asking it only what
+//! was refused tells whether another round would gain anything, at a fraction of a round's cost.
 
 use std::cell::{OnceCell, RefCell};
 

@@ -136,7 +136,8 @@ fn prune_params(module: &mut Module, name: Symbol, sites: &[(Symbol, Node)]) -> 
     Ok(true)
 }
 
-/// The constants that name the functions stated their old signatures. They are only called, so they need none.
+/// The constants that name the functions stated their old signatures. They are only called, so they
+/// need none.
 fn retype(module: &mut Module, trimmed: &FxHashSet<Symbol>) -> Edited {
     module.graphs.iter_mut().try_for_each(|graph| {
         let constants = graph.references().filter(|&node| {

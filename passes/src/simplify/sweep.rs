@@ -86,7 +86,8 @@ pub(super) fn run(
                 } else if passes.folds
                     && let Some(first) = sweep.choose_path(node)?
                 {
-                    // The arm's nodes now stand where the branch did, and are the next to be visited.
+                    // The arm's nodes now stand where the branch did, and are the next to be
+                    // visited.
                     walk.resume_at(sweep.graph.node(first)?);
                 }
             }
@@ -139,7 +140,8 @@ impl Sweep<'_> {
                 User::Terminator(block) => self.graph.block(block)?.owner(),
             };
             match user.filter(|user| std::mem::take(&mut self.is_settled[user.id()])) {
-                // A turn of a branch or a loop costs all of its results, so it waits for the next round.
+                // A turn of a branch or a loop costs all of its results, so it waits for the next
+                // round.
                 Some(user) if user.has_blocks() => self.progress.is_unfinished = true,
                 user => self.worklist.extend(user.map(|user| user.id())),
             }

@@ -1,7 +1,7 @@
 //! What the middles of recent lines meant.
 //!
-//! From its result's name to its first operand, a node's line is mostly one that came before, such as
-//! ` : int = aten::add(`. Recognising that text saves reading a type, a name and attributes, and
+//! From its result's name to its first operand, a node's line is mostly one that came before, such
+//! as ` : int = aten::add(`. Recognising that text saves reading a type, a name and attributes, and
 //! choosing an overload.
 
 use std::hash::BuildHasher;

@@ -159,3 +159,20 @@ fn many_parameters_and_results() {
                 == Data::Tuple(args.iter().rev().cloned().collect()))
     );
 }
+
+#[test]
+fn a_loop_that_passes_thousands_of_values_along_is_interpreted() {
+    let engine = |count: usize| {
+        let list =
+            |form: &dyn Fn(usize) -> String| (0..count).map(form).collect::<Vec<_>>().join(", ");
+        let module = parse_main(&format!(
+            "graph @main(%n : int, %go : bool):\n{} = prim::Loop(%n, %go, {})\nblock0(%p{count} : int, {}):\n-> (%go, {})\nreturn (%r0)",
+            list(&|index| format!("%r{index} : int")),
+            list(&|_| "%n".into()),
+            list(&|index| format!("%p{index} : int")),
+            list(&|index| format!("%p{}", index + 1)),
+        ));
+        Program::new(&module, Engine::Jit).unwrap().engine()
+    };
+    assert_eq!([100, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
+}

@@ -16,6 +16,10 @@ const MAX_OPTIMIZED_CROSSINGS: usize = 500_000;
 /// The single-pass allocator takes the size times the number of blocks.
 const MAX_BRANCHES_IF_LARGER: usize = 1000;
 
+/// At any setting, Cranelift's search for constant parameters may go over all jumps' arguments once
+/// for each argument of the widest.
+const MAX_ARGUMENT_VISITS: usize = 10_000_000;
+
 type Target = LazyLock<Result<OwnedTargetIsa, String>>;
 
 pub(super) fn optimizing() -> Result<&'static OwnedTargetIsa, CompileError> {
@@ -28,14 +32,16 @@ pub(super) fn for_function(
     function: &Function,
 ) -> Option<Result<&'static OwnedTargetIsa, CompileError>> {
     static QUICK: Target = LazyLock::new(|| host("none", "single_pass"));
-    let Load { size, branches, crossings } = Load::of(function);
-    if size <= MAX_OPTIMIZED_SIZE && crossings <= MAX_OPTIMIZED_CROSSINGS {
+    let Load { size, branches, crossings, arguments, widest_jump } = Load::of(function);
+    if arguments * widest_jump > MAX_ARGUMENT_VISITS {
+        return None;
+    } else if size <= MAX_OPTIMIZED_SIZE && crossings <= MAX_OPTIMIZED_CROSSINGS {
         return Some(optimizing());
     }
     (branches <= MAX_BRANCHES_IF_LARGER).then(|| QUICK.as_ref().map_err(native_error))
 }
 
-/// What register allocation has to cope with.
+/// What Cranelift has to cope with.
 #[derive(Default)]
 struct Load {
     size: usize,
@@ -43,6 +49,9 @@ struct Load {
     branches: usize,
     /// How often a value is live across one of those.
     crossings: usize,
+    /// What all jumps pass, and what the widest does.
+    arguments: usize,
+    widest_jump: usize,
 }
 
 impl Load {
@@ -55,6 +64,10 @@ impl Load {
                     .map_or(0, |seen| load.branches - std::mem::replace(seen, load.branches));
             }
             load.size += 1 + uses.len() / 4;
+            if let Kind::Jump(_) = kind {
+                load.arguments += uses.len();
+                load.widest_jump = load.widest_jump.max(uses.len());
+            }
             // The allocator takes each parameter of a block about as hard as a branch.
             load.branches += defs.len() / 2
                 + usize::from(

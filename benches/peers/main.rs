@@ -2,6 +2,7 @@
 //! It prints Markdown tables of nanoseconds for each op. `docs/performance.md` gives the method.
 
 mod contenders;
+mod memory;
 mod models;
 mod sources;
 #[path = "../support/mod.rs"]
@@ -14,7 +15,7 @@ use support::shapes::{Program, SHAPES};
 #[derive(Parser)]
 struct Options {
     /// The tables to make
-    #[arg(long, value_delimiter = ',', default_value = "inline,clean-up,text,models")]
+    #[arg(long, value_delimiter = ',', default_value = "inline,clean-up,text,models,memory")]
     tables: Vec<Table>,
     /// Compare with Cranelift alone
     #[arg(long)]
@@ -42,6 +43,8 @@ enum Table {
     Text,
     /// `inline-all,simplify` on torchvision's models
     Models,
+    /// Bytes for each node
+    Memory,
 }
 
 struct Job {
@@ -73,9 +76,10 @@ fn main() {
             Table::Text | Table::Models if quick => continue,
             Table::Text => text::table(&shapes),
             Table::Models => models::table(),
+            Table::Memory => memory::table(&shapes),
         };
         outcome.unwrap_or_else(|| {
-            println!("\nThis needs TORCH_PYTHON to name a Python with PyTorch and torchvision.")
+            println!("\nThis needs a program that is missing: see docs/performance.md.")
         });
     }
 }

@@ -39,12 +39,20 @@ fn slice(text: &str, (start, end): (u32, u32)) -> &str {
     &text[start as usize..end as usize]
 }
 
+/// Names such as `x.120` to `x.129` come together, so they get neighbouring slots. In a table of
+/// millions, that saves most of the cache misses. The top bits tell a slot's entries apart.
+#[inline]
+fn hash(text: &str) -> u64 {
+    let (&last, stem) = text.as_bytes().split_last().unwrap_or((&0, &[]));
+    FxBuildHasher.hash_one(stem).wrapping_add(u64::from(last).wrapping_mul(1 | 1 << 57))
+}
+
 impl Symbols {
     pub(crate) fn intern(&mut self, text: &str) -> Symbol {
         if text.is_empty() {
             return Symbol::EMPTY;
         }
-        let hash = FxBuildHasher.hash_one(text);
+        let hash = hash(text);
         match self
             .ranges
             .raw_entry_mut_v1()
@@ -66,8 +74,7 @@ impl Symbols {
             return Some(Symbol::EMPTY);
         }
         let is_text = |&range: &_| slice(&self.text, range) == text;
-        let entry =
-            self.ranges.raw_entry_v1().index_from_hash(FxBuildHasher.hash_one(text), is_text);
+        let entry = self.ranges.raw_entry_v1().index_from_hash(hash(text), is_text);
         entry.map(Symbol::from_entry)
     }
 

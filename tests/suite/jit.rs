@@ -176,3 +176,16 @@ fn a_loop_that_passes_thousands_of_values_along_is_interpreted() {
     };
     assert_eq!([100, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_sum_across_many_calls_does_not_keep_its_terms_on_the_stack() {
+    let make = crate::hostile::HOSTILE.iter().find(|(name, _)| *name == "cascade").unwrap().1;
+    let program = Program::new(&parse_main(&make(1000)), Engine::Jit).unwrap();
+    let code = program.listing(Listing::MachineCode).unwrap();
+    let frames = code
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("subq $0x")?.strip_suffix(", %rsp"));
+    let largest = frames.map(|bytes| usize::from_str_radix(bytes, 16).unwrap()).max().unwrap();
+    assert!(largest < 400, "{largest} bytes for 200 terms");
+}

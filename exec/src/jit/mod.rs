@@ -9,6 +9,7 @@ mod flow;
 mod gate;
 #[allow(unsafe_code, reason = "native code hands these raw pointers")]
 mod imports;
+mod load;
 #[allow(unsafe_code, reason = "it makes bytes executable, and calls them")]
 mod machine;
 mod objects;

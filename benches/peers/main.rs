@@ -107,7 +107,9 @@ fn against_cranelift(job: &Job, is_warm: bool) {
     // Each side keeps its better time, of small pages and huge ones.
     let [(ours_small, ours), (theirs_small, theirs)] = ["inlayer", "cranelift"].map(|name| {
         let small = job.library(name, is_warm, false);
-        (small, small.and_then(|small| Some(small.min(job.library(name, is_warm, true)?))))
+        let better =
+            |small: f64| job.library(name, is_warm, true).map_or(small, |huge| small.min(huge));
+        (small, small.map(better))
     });
     let (ops, process) =
         (Program::new(&job.shape, job.size).ops, if is_warm { "warm" } else { "fresh" });

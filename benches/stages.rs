@@ -81,8 +81,9 @@ impl Input {
         Self { parser, text, entry, parsed, flat }
     }
 
-    /// Nanoseconds for each node that the stage is given, or gives if those are more.
-    fn time(&self, stage: &str) -> f64 {
+    /// Nanoseconds for each node that the stage is given, or gives if those are more. `None` if
+    /// there is no call to inline, or the JIT leaves the program to the interpreter.
+    fn time(&self, stage: &str) -> Option<f64> {
         let (parsed, flat) = (self.parsed.node_count(), self.flat.node_count());
         let transform = |module: &Module| {
             let pipeline = Catalog::default().pipeline(stage).unwrap();
@@ -92,6 +93,8 @@ impl Input {
         let (seconds, nodes) = match stage {
             "parse" => (best(|| (), |()| self.parser.read(&self.text).unwrap()), parsed),
             "verify" => (best(|| (), |()| self.flat.verify().unwrap()), flat),
+            "inline-all" if self.parsed.graphs.len() == self.flat.graphs.len() => return None,
+            "jit" if compile(Engine::Jit).engine() != Engine::Jit => return None,
             "inline-all" | "default" => (transform(&self.parsed), flat.max(parsed)),
             "interp" => (best(|| Engine::Interpreter, compile), flat),
             "jit" => (best(|| Engine::Jit, compile), flat),
@@ -110,20 +113,31 @@ impl Input {
             "drop" => (best(|| self.flat.clone(), drop), flat),
             _ => (transform(&self.flat), flat),
         };
-        seconds * 1e9 / nodes as f64
+        Some(seconds * 1e9 / nodes as f64)
     }
 }
+
+const PLOTTED: [(&str, RGBColor); 8] = [
+    ("jit", RGBColor(213, 94, 0)),
+    ("interp", RGBColor(230, 159, 0)),
+    ("default", RGBColor(0, 114, 178)),
+    ("parse", RGBColor(0, 158, 115)),
+    ("simplify", RGBColor(86, 180, 233)),
+    ("print", RGBColor(204, 121, 167)),
+    ("verify", RGBColor(130, 130, 130)),
+    ("inline-all", BLACK),
+];
 
 fn plot(
     path: &Path,
     sizes: &[usize],
-    medians: &[(&str, Vec<f64>)],
+    medians: &[(&str, Vec<Option<f64>>)],
 ) -> Result<(), Box<dyn std::error::Error>> {
     let root = SVGBackend::new(path, (720, 440)).into_drawing_area();
     root.fill(&WHITE)?;
     let ranges = (
         (sizes[0] as f64..sizes[sizes.len() - 1] as f64 * 8.0).log_scale(),
-        (5.0..20_000.0).log_scale(),
+        (10.0..10_000.0).log_scale(),
     );
     let mut chart = ChartBuilder::on(&root)
         .margin(12)
@@ -139,16 +153,13 @@ fn plot(
         .y_label_formatter(&whole)
         .max_light_lines(0)
         .draw()?;
-    let shown = ["jit", "default", "parse", "interp", "simplify", "print", "verify", "inline-all"];
-    for (index, (stage, times)) in
-        shown.iter().filter_map(|name| medians.iter().find(|(stage, _)| stage == name)).enumerate()
-    {
-        let style = Palette9999::pick(index).stroke_width(2);
-        let line = chart.draw_series(LineSeries::new(
-            sizes.iter().map(|&size| size as f64).zip(times.iter().copied()),
-            style,
-        ))?;
-        line.label(*stage).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+    for (name, colour) in PLOTTED {
+        let Some((_, times)) = medians.iter().find(|(stage, _)| *stage == name) else { continue };
+        let style = colour.stroke_width(2);
+        let points =
+            sizes.iter().zip(times).filter_map(|(&size, &time)| Some((size as f64, time?)));
+        let line = chart.draw_series(LineSeries::new(points, style))?;
+        line.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
     }
     chart
         .configure_series_labels()
@@ -170,11 +181,9 @@ fn main() {
         stages.join(" | "),
         "--:|".repeat(stages.len())
     );
-    let print = |shape: &str, size: usize, times: &[f64]| {
-        println!(
-            "| {shape} | {size} | {} |",
-            times.iter().map(|time| format!("{time:.0}")).collect::<Vec<_>>().join(" | ")
-        )
+    let print = |shape: &str, size: usize, times: &[Option<f64>]| {
+        let cells = times.iter().map(|time| time.map_or("-".into(), |time| format!("{time:.0}")));
+        println!("| {shape} | {size} | {} |", cells.collect::<Vec<_>>().join(" | "))
     };
     println!("{header}");
     for shape in SHAPES
@@ -184,16 +193,16 @@ fn main() {
     {
         for &size in &sizes {
             let input = Input::new(&registry, shape, size);
-            let (_, times): &(usize, Vec<f64>) =
+            let (_, times): &(usize, Vec<Option<f64>>) =
                 rows.push_mut((size, stages.iter().map(|stage| input.time(stage)).collect()));
             print(shape, size, times);
         }
     }
     let median = |size: usize, stage: usize| {
         let mut times: Vec<f64> =
-            rows.iter().filter(|row| row.0 == size).map(|row| row.1[stage]).collect();
+            rows.iter().filter(|row| row.0 == size).filter_map(|row| row.1[stage]).collect();
         times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
+        times.get(times.len() / 2).copied()
     };
     println!("\n{header}");
     sizes.iter().for_each(|&size| {

@@ -46,13 +46,12 @@ unsafe impl GlobalAlloc for Counting {
 /// Resident memory is the whole process's, so the tests take turns.
 pub(crate) fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     // glibc raises this threshold as large blocks are freed, and then keeps such blocks resident.
     // Setting it to its first value keeps a peak from depending on the order of the tests.
     // SAFETY: the call has no conditions.
     assert_eq!(unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) }, 1);
     turn
-
 }
 
 /// The bytes that this thread has allocated and not freed.

@@ -108,13 +108,10 @@ impl Type {
 
     #[inline]
     pub(crate) fn singleton_named(name: &str) -> Option<Self> {
-        // The frequent ones first.
-        let is =
-            |index: u32| (name == Self::SINGLETON_NAMES[index as usize]).then_some(Self(index));
-        is(3)
-            .or_else(|| is(2))
-            .or_else(|| is(5))
-            .or_else(|| [0, 1, 4, 6, 7, 8].into_iter().find_map(is))
+        Self::SINGLETON_NAMES
+            .iter()
+            .position(|known| *known == name)
+            .map(|index| Self(index as u32))
     }
 }
 

@@ -2,11 +2,11 @@
 //! one call, and `-O` on one core and on two.
 
 #[path = "../tests/support/hostile.rs"]
+#[expect(dead_code, reason = "one shape is enough here")]
 mod hostile;
-
-use std::hint::black_box;
 mod support;
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -91,9 +91,9 @@ fn main() {
     println!(
         "\n| `-O` on many functions, ops | One thread, ms | Two, ms | Ratio |\n|--:|--:|--:|--:|"
     );
-    let many = hostile::HOSTILE.iter().find(|(name, _)| *name == "many functions").unwrap().1;
     for ops in [100_000, 1_000_000] {
-        let mut module = Parser::new(registry.clone()).parse(&many(ops)).unwrap();
+        let mut module =
+            Parser::new(registry.clone()).parse(&hostile::many_functions(ops)).unwrap();
         module.set_entries(&["main"]).unwrap();
         let on = |threads| {
             rayon::ThreadPoolBuilder::new()

@@ -14,24 +14,21 @@ struct HugePages;
 /// Advises on `block`, which must be null or a live allocation of `size` bytes from [`System`].
 #[inline]
 unsafe fn advise(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= 2 << 20 && !block.is_null() {
-        // SAFETY: `System` allocates with malloc, and the advice changes no contents. It covers
-        // the whole mapping, since one that is split in parts could not be remapped.
-        unsafe {
-            let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            let length = header + libc::malloc_usable_size(block.cast());
-            libc::madvise(block.wrapping_sub(header).cast(), length, libc::MADV_HUGEPAGE);
-        }
+    if size < 128 << 10 || block.is_null() {
+        return block;
     }
-    if (128 << 10..4 << 20).contains(&size) && !block.is_null() {
-        // SAFETY: the pages are the allocation's own, and faulting them in changes no contents.
-        unsafe {
-            let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-            libc::madvise(
-                block.wrapping_sub(header).cast(),
-                header + size,
-                libc::MADV_POPULATE_WRITE,
-            );
+    // SAFETY: `System` allocates with malloc, the pages are the allocation's own, and neither
+    // advice changes their contents.
+    unsafe {
+        let header = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let start = block.wrapping_sub(header).cast();
+        if size >= 2 << 20 {
+            // The whole mapping, since one that is split in parts could not be remapped.
+            let length = header + libc::malloc_usable_size(block.cast());
+            libc::madvise(start, length, libc::MADV_HUGEPAGE);
+        }
+        if size < 4 << 20 {
+            libc::madvise(start, header + size, libc::MADV_POPULATE_WRITE);
         }
     }
     block

@@ -10,8 +10,7 @@ use inlayer_ir::eval::{Datum, FromDatum, Outcome};
 use smallvec::SmallVec;
 
 use crate::engine::Stacks;
-use crate::pool::OwnId;
-use crate::pool::{Membership, WorkerId};
+use crate::pool::{Membership, OwnId, WorkerId};
 use crate::runtime::{Gauge, Meter, Run, Store};
 use crate::{Program, RunError};
 

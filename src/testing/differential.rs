@@ -116,9 +116,9 @@ impl Differential {
         let expected: Vec<_> = expected
             .filter(|(_, seen)| !seen.outcome.as_ref().is_err_and(|error| error.fault.is_limit()))
             .collect();
-        let faults =
+        let mut faults =
             expected.iter().filter_map(|(_, seen)| Some(&seen.outcome.as_ref().err()?.fault));
-        if let Some(fault) = { faults }.find(|fault| matches!(fault, Fault::NoState(_))) {
+        if let Some(fault) = faults.find(|fault| matches!(fault, Fault::NoState(_))) {
             return Err(mismatch(&format_args!("{fault}; `Differential::state` gives it one")));
         }
         // A pass may need more of anything, but a loop that it has made endless must still stop.

@@ -6,7 +6,7 @@ use inlayer::ir::eval::Evaluation;
 use inlayer::prelude::*;
 
 use crate::limits::looping;
-use crate::{compile, parse_main};
+use crate::{compile, hostile, parse_main};
 
 fn cranelift_ir(module: &Module) -> String {
     let listing = Program::new(module, Engine::Jit).unwrap().listing(Listing::CraneliftIr).unwrap();
@@ -136,9 +136,9 @@ fn a_huge_function_is_compiled_quickly_or_else_interpreted() {
 
 #[test]
 fn thousands_of_values_live_across_thousands_of_calls_are_interpreted() {
-    let make =
-        crate::hostile::HOSTILE.iter().find(|(name, _)| *name == "concatenations").unwrap().1;
-    let engine = |nodes| Program::new(&parse_main(&make(nodes)), Engine::Jit).unwrap().engine();
+    let engine = |nodes| {
+        Program::new(&parse_main(&hostile::concatenations(nodes)), Engine::Jit).unwrap().engine()
+    };
     assert_eq!([200, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
 }
 
@@ -180,8 +180,7 @@ fn a_loop_that_passes_thousands_of_values_along_is_interpreted() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_sum_across_many_calls_does_not_keep_its_terms_on_the_stack() {
-    let make = crate::hostile::HOSTILE.iter().find(|(name, _)| *name == "cascade").unwrap().1;
-    let program = Program::new(&parse_main(&make(1000)), Engine::Jit).unwrap();
+    let program = Program::new(&parse_main(&hostile::cascade(1000)), Engine::Jit).unwrap();
     let code = program.listing(Listing::MachineCode).unwrap();
     let frames = code
         .lines()

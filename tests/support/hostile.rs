@@ -155,7 +155,7 @@ fn reads_and_writes(nodes: usize) -> String {
     })
 }
 
-fn concatenations(nodes: usize) -> String {
+pub(crate) fn concatenations(nodes: usize) -> String {
     let count = nodes / 2;
     let body = steps(count, |i, next| {
         format!("%p{i} : int[] = list::new(%v0)\n%l{next} : int[] = list::concat(%l{i}, %p{i})")
@@ -168,7 +168,7 @@ fn concatenations(nodes: usize) -> String {
 }
 
 /// Each list is known to stay as it is only once the branch before has been folded.
-fn cascade(nodes: usize) -> String {
+pub(crate) fn cascade(nodes: usize) -> String {
     main_of(nodes / 5, "%n0 : int = prim::Constant[value=1]()", |i, next| {
         format!(
             "%l{i} : int[] = list::new(%v0)\n%c{i} : bool = int::gt(%n{i}, %one)
@@ -185,7 +185,7 @@ fn call(callee: usize, i: usize, next: usize) -> String {
 }
 
 /// Functions too large to inline, each called twice.
-fn many_functions(nodes: usize) -> String {
+pub(crate) fn many_functions(nodes: usize) -> String {
     let count = (nodes / 200).max(1);
     let body = steps(64, |i, next| {
         format!(

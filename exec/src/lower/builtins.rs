@@ -138,18 +138,21 @@ impl Lowering<'_> {
             (Builtin::Concat, [(_, ty), ..])
                 if ty.kind() == TypeKind::List && operands.iter().all(|part| part.1 == *ty) =>
             {
-                let pairs: Regs =
-                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
-                vec![(smallvec![self.help(Helper::Concat(*ty), &pairs, Class::Ref)[0]], *ty)]
+                vec![self.made_by(Helper::Concat(*ty), operands, *ty)]
             }
             (Builtin::Closure, [_, ..]) => {
                 let ty = self.function_type(node.result(0)?);
-                let pairs: Regs =
-                    operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
-                vec![(smallvec![self.help(Helper::Bind(ty), &pairs, Class::Ref)[0]], ty)]
+                vec![self.made_by(Helper::Bind(ty), operands, ty)]
             }
             _ => return None,
         })
+    }
+
+    /// The object of type `ty` that `helper` makes from the operands, as pairs.
+    fn made_by(&mut self, helper: Helper, operands: &[Typed], ty: Type) -> Typed {
+        let pairs: Regs =
+            operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
+        (smallvec![self.help(helper, &pairs, Class::Ref)[0]], ty)
     }
 
     fn stored(&mut self, (words, ty): &Typed, element: Type) -> Regs {

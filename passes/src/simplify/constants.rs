@@ -59,9 +59,9 @@ impl Sweep<'_> {
             .insert(at, NewNode::new(Op::CONSTANT, &[], &[ty]).attrs(attrs).location(location))?;
         let value = self.graph.node(node)?.result(0).ok_or(EditError::Arity)?.id();
         if is_list {
-            self.worklist.push(node)
+            self.worklist.push(node);
         } else {
-            self.pool.0.extend([(key, (node, value))])
+            self.pool.0.insert(key, (node, value));
         }
         Ok(Some(value))
     }

@@ -142,7 +142,7 @@ impl<Args: Arguments, Output: FromDatum> TypedFunction<Args, Output> {
         state: &mut dyn Any,
         args: Args::Values<'_>,
     ) -> Called<Output> {
-        worker.call(&self.program, self.adapter, Some(state), |run, passed| {
+        worker.call(&self.program, self.adapter, Some(state), |run, passed, _| {
             Args::pass_all(args, Passing(run), passed)
         })
     }
@@ -227,7 +227,7 @@ impl DynamicFunction {
         args: impl IntoIterator<Item: Into<Argument<'a>>>,
     ) -> Called<Data> {
         let args: Vec<Argument<'a>> = args.into_iter().map(Into::into).collect();
-        worker.call(&self.program, self.adapter, Some(state), |run, passed| {
+        worker.call(&self.program, self.adapter, Some(state), |run, passed, _| {
             if args.len() != self.params.len() {
                 return Err(Fault::raised(format_args!(
                     "`{}` takes {} arguments, but has {}",

@@ -37,4 +37,5 @@ pub use jit::{Listing, NativeLowering};
 pub use pool::{UnknownWorker, WorkerId, WorkerPool};
 pub use program::Program;
 pub use report::MemoryReport;
-pub use worker::{Canceller, RunLimits, Worker};
+pub use runtime::RunLimits;
+pub use worker::{Canceller, Worker};

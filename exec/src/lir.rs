@@ -160,6 +160,8 @@ pub(crate) enum Helper {
     Tuple,
     /// Joins lists of this type.
     Concat(Type),
+    /// Joins two strings.
+    Append,
     /// Raises unless its argument has this type.
     Check(Type),
     /// Binds arguments to a function, which then has this type.
@@ -171,7 +173,7 @@ pub(crate) enum Helper {
 impl Helper {
     /// Whether it takes over a count of each argument.
     pub(crate) fn consumes(&self) -> bool {
-        matches!(self, Self::Concat(_))
+        matches!(self, Self::Concat(_) | Self::Append)
     }
 
     /// An op's Rust code is not trusted to keep to its effects, unless it has only scalars to work
@@ -185,6 +187,7 @@ impl Helper {
 pub(crate) struct Lowered {
     pub(crate) context: Context,
     pub(crate) functions: Vec<Function>,
+    pub(crate) largest_function: usize,
     pub(crate) helpers: Vec<Helper>,
     pub(crate) sites: Vec<Site>,
     /// The objects that the code has the addresses of.

@@ -12,24 +12,7 @@ use smallvec::SmallVec;
 use crate::engine::Stacks;
 use crate::pool::{Membership, OwnId, WorkerId};
 use crate::runtime::{Gauge, Meter, Run, Store};
-use crate::{Program, RunError};
-
-/// How far one run may go. Passing a limit stops it with an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RunLimits {
-    /// How many loop iterations and calls it may make. `None` costs nothing.
-    pub fuel: Option<u64>,
-    /// How deep calls may nest.
-    pub depth: usize,
-    /// How many bytes its objects may take.
-    pub heap_bytes: usize,
-}
-
-impl Default for RunLimits {
-    fn default() -> Self {
-        Self { fuel: None, depth: 100_000, heap_bytes: u32::MAX as usize }
-    }
-}
+use crate::{Program, RunError, RunLimits};
 
 /// What runs functions on one thread: their limits, their heap and their stack. Between runs it
 /// holds no object.
@@ -51,8 +34,7 @@ pub struct Worker {
 pub struct Canceller(Arc<AtomicBool>);
 
 impl Canceller {
-    /// Stops the run in progress, within about a thousand iterations or calls, or else the next
-    /// run.
+    /// Stops the run in progress, as soon as the op that it is in has ended, or else the next run.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -112,25 +94,25 @@ impl Worker {
         program: &'a Program,
         adapter: u32,
         state: Option<&'a mut dyn Any>,
-        pass_args: impl FnOnce(&mut Run<'a>, &mut Datums) -> Outcome<()>,
+        pass_args: impl for<'r> FnOnce(&mut Run<'r>, &mut Datums, &'r &'a ()) -> Outcome<()>,
     ) -> Result<R, Box<RunError>> {
-        self.store.limit = self.limits.heap_bytes;
-        let meter = Meter { fuel: self.limits.fuel, cancel: self.cancel.as_deref() };
-        let (mut run, mut args) = (
-            Run::new(program.lowered(), &mut self.store, meter, self.limits.depth, state),
-            Datums::new(),
-        );
-        let outcome = pass_args(&mut run, &mut args)
-            .and_then(|()| {
-                run.enter(&args, |run, tuple| {
-                    program.execute(run, &mut self.stacks, adapter, tuple)
+        let gauge = self.store.gauge.clone();
+        Meter::during(self.limits, self.cancel.as_deref(), &gauge, |meter| {
+            self.store.limit = meter.limits.heap_bytes;
+            let mut run = Run::new(program.lowered(), &mut self.store, meter, state.map(|state| state as _));
+            let mut args = Datums::new();
+            let outcome = (meter.check_start())
+                .and_then(|()| pass_args(&mut run, &mut args, &&()))
+                .and_then(|()| {
+                    run.enter(&args, |run, tuple| {
+                        program.execute(run, &mut self.stacks, adapter, tuple)
+                    })
                 })
-            })
-            .and_then(|result| R::from_datum(result, &mut run))
-            .map_err(|fault| run.error(fault));
-        (self.fuel_left, self.swept_bytes) = run.finish();
-
-        outcome
+                .and_then(|result| R::from_datum(result, &mut run))
+                .map_err(|fault| run.error(fault));
+            (self.fuel_left, self.swept_bytes) = run.finish();
+            outcome
+        })
     }
 }
 

@@ -1,12 +1,12 @@
 //! The tables that a module's graphs share. Graphs hold only ids into them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
 use crate::attr::{Attr, AttrTable, Attrs, NamedAttr, find_attr};
 use crate::buffer::BufferTable;
+use crate::declarations::Declarations;
 use crate::graph::{Copier, NodeRef, ValueRef};
 use crate::limits::{LimitError, Limits};
 use crate::location::{Chain, Frame, Location, Locations, Place, Span, SpanData};
@@ -22,8 +22,7 @@ use crate::types::{Type, Types};
 /// add to takes `&self`, so graphs can be optimised in parallel.
 #[derive(Clone)]
 pub struct Context {
-    /// A number that only this context and its clones have.
-    pub(crate) lineage: u64,
+    pub(crate) declarations: Declarations,
     pub(crate) ops: OpTable,
     pub(crate) types: Types,
     pub(crate) symbols: Symbols,
@@ -48,9 +47,8 @@ pub struct Callee {
 
 impl Context {
     pub(crate) fn new(registry: Arc<Registry>, limits: Limits) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
-            lineage: NEXT.fetch_add(1, Ordering::Relaxed),
+            declarations: Declarations::default(),
             types: Types::on_top_of(registry.types.clone()),
             ops: OpTable::new(registry),
             symbols: Symbols::default(),
@@ -102,6 +100,11 @@ impl Context {
         } else {
             None
         }
+    }
+
+    /// Fails, with a message, if nothing defines, declares or uses an op called `name`.
+    pub fn check_op_name(&self, name: &str) -> Result<(), String> {
+        self.ops.check_name(name)
     }
 
     /// Interns `text`.
@@ -195,6 +198,11 @@ impl Context {
         Some(Callee { name: self.find_symbol(&self.dialect_callee(node)?)?, first_arg: 0 })
     }
 
+    /// The graph that `node` names or calls.
+    pub(crate) fn referenced_graph(&self, node: NodeRef<'_>) -> Option<Symbol> {
+        self.named_graph(node).or_else(|| Some(self.callee(node)?.name))
+    }
+
     /// What a call of a dialect's own calls, whether or not the module has heard of it.
     pub(crate) fn dialect_callee(&self, node: NodeRef<'_>) -> Option<String> {
         let rule =
@@ -282,7 +290,7 @@ impl Context {
         let SpanData { file, line, column, length, text_line, .. } = self.locations.span(span);
         Frame {
             function: self.text(function).into(),
-            source_line: file.and_then(|file| self.sources.get(&file)?.line(line)).map(Into::into),
+            source_line: file.and_then(|file| self.sources.get(&file)?.line(line)),
             place: file.map(|file| Place { file: self.text(file).into(), line, column, length }),
             text_line: self
                 .text_place(text_line)
@@ -298,6 +306,7 @@ impl Context {
     /// What the tables have allocated. The registry and the buffers are shared, and not counted.
     pub fn committed_memory(&self) -> Memory {
         self.ops.committed_memory()
+            + self.declarations.committed_memory()
             + self.types.committed_memory()
             + self.symbols.committed_memory()
             + self.attrs.committed_memory()

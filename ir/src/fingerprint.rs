@@ -15,6 +15,7 @@ use crate::memory::Memory;
 use crate::module::{Module, NameError};
 use crate::op_id::Op;
 use crate::ops::{Registry, Traits};
+use crate::source::SourceLine;
 use crate::symbol::Symbol;
 use crate::syntax::literal;
 use crate::types::{Type, TypeKind};
@@ -28,6 +29,7 @@ pub struct Fingerprint {
     hash: u64,
     words: Vec<u32>,
     text: String,
+    source_lines: Vec<SourceLine>,
     registry: Arc<Registry>,
 }
 
@@ -35,6 +37,7 @@ impl Fingerprint {
     /// What it has allocated.
     pub fn committed_memory(&self) -> Memory {
         Memory::of_vec(&self.words)
+            + Memory::of_vec(&self.source_lines)
             + Memory { committed: self.text.capacity(), live: self.text.len() }
     }
 }
@@ -43,6 +46,7 @@ impl PartialEq for Fingerprint {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.registry, &other.registry)
             && (self.hash, &self.words, &self.text) == (other.hash, &other.words, &other.text)
+            && self.source_lines == other.source_lines
     }
 }
 
@@ -59,10 +63,17 @@ impl Module {
     pub fn fingerprint(&self, entry: &str) -> Result<Fingerprint, NameError> {
         let reached = self.reached_from(vec![self.graph(entry)?.name()]);
         let graphs = || reached.iter().filter_map(|&name| self.graphs.get(name));
-        let (text, symbols, types, attrs, chains, lines) = Default::default();
-        let words = Vec::with_capacity(graphs().map(|graph| 64 + 6 * graph.node_count()).sum());
-        let mut writer =
-            Writer { context: &self.context, words, text, symbols, types, attrs, chains, lines };
+        let mut writer = Writer {
+            context: &self.context,
+            words: Vec::with_capacity(graphs().map(|graph| 64 + 6 * graph.node_count()).sum()),
+            text: String::new(),
+            source_lines: Vec::new(),
+            symbols: Numbering::default(),
+            types: Numbering::default(),
+            attrs: Numbering::default(),
+            chains: Numbering::default(),
+            lines: Numbering::default(),
+        };
         let limits = self.context.limits;
         writer.words.extend(
             [graphs().count(), limits.nesting, limits.nodes]
@@ -70,11 +81,12 @@ impl Module {
         );
         graphs().for_each(|graph| writer.graph(graph));
         writer.tables();
-        let Writer { words, text, .. } = writer;
+        let Writer { words, text, source_lines, .. } = writer;
         Ok(Fingerprint {
             hash: FxBuildHasher.hash_one((&words, &text)),
             words,
             text,
+            source_lines,
             registry: self.context.registry().clone(),
         })
     }
@@ -106,6 +118,7 @@ struct Writer<'a> {
     context: &'a Context,
     words: Vec<u32>,
     text: String,
+    source_lines: Vec<SourceLine>,
     symbols: Numbering<Symbol>,
     types: Numbering<Type>,
     attrs: Numbering<Attrs>,
@@ -262,8 +275,8 @@ impl Writer<'_> {
         }
         for (file, line) in std::mem::take(&mut self.lines.met) {
             let line = context.sources.get(&file).and_then(|source| source.line(line));
-            self.words.push(line.is_some().into());
-            self.string(line.unwrap_or(""));
+            self.words.push(line.as_ref().map_or(0, |line| line.len() as u32 + 1));
+            self.source_lines.extend(line);
         }
         std::mem::take(&mut self.symbols.met)
             .into_iter()

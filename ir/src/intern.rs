@@ -41,6 +41,10 @@ impl<T: OwnsBytes> Interner<T> {
         self.entries.get(id as usize)
     }
 
+    pub(crate) fn len(&self) -> u32 {
+        self.entries.count() as u32
+    }
+
     pub(crate) fn find<K: Hash>(&self, key: &K, is_key: impl Fn(&T) -> bool) -> Option<u32> {
         let hash = FxBuildHasher.hash_one(key);
         self.lock()

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::memory::Memory;
+use crate::source::SourceLine;
 use crate::symbol::Symbol;
 
 /// A place in the source that a module has recorded.
@@ -219,7 +220,7 @@ pub struct Frame {
     /// layout of a file changes no result.
     pub text_line: Option<(String, u32)>,
     /// The text of the place's line, if the module has the source.
-    pub source_line: Option<String>,
+    pub source_line: Option<SourceLine>,
 }
 
 impl PartialEq for Frame {

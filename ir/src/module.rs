@@ -115,9 +115,7 @@ impl Module {
         let (mut reached, mut next) = (IndexSet::from_iter(roots), 0);
         while let Some(&name) = reached.get_index(next) {
             let references = self.graphs.get(name).into_iter().flat_map(Graph::references);
-            reached.extend(references.filter_map(|node| {
-                self.context.named_graph(node).or_else(|| Some(self.context.callee(node)?.name))
-            }));
+            reached.extend(references.filter_map(|node| self.context.referenced_graph(node)));
             next += 1;
         }
         reached

@@ -57,3 +57,19 @@ impl Op {
         self.0 & Self::REFERS_TO_GRAPH != 0
     }
 }
+
+/// What defining an op gives. It serves in the modules of that registry and of its later clones,
+/// and a builder refuses it anywhere else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DefinedOp {
+    pub(crate) op: Op,
+    /// A number that no other definition has.
+    pub(crate) serial: u64,
+}
+
+impl DefinedOp {
+    /// The id that its nodes have.
+    pub fn id(self) -> Op {
+        self.op
+    }
+}

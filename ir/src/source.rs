@@ -1,8 +1,10 @@
 //! A DSL's source files, kept so that errors can show their lines.
 
-use crate::memory::Memory;
-use std::ops::Range;
+use std::fmt;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
+
+use crate::memory::Memory;
 
 #[derive(PartialEq)]
 pub(crate) struct SourceText {
@@ -33,13 +35,50 @@ impl SourceText {
         (line as u32, count(self.line_starts[line - 1]..start) + 1, count(start..end))
     }
 
-    pub(crate) fn line(&self, number: u32) -> Option<&str> {
+    pub(crate) fn line(self: &Arc<Self>, number: u32) -> Option<SourceLine> {
         let start = *self.line_starts.get((number as usize).checked_sub(1)?)?;
-        Some(self.text[start..].lines().next().unwrap_or(""))
+        let end = self.line_starts.get(number as usize).map_or(self.text.len(), |next| next - 1);
+        let length = self.text[start..end].trim_end_matches('\r').len();
+        Some(SourceLine { source: self.clone(), bytes: start..start + length })
     }
 
     pub(crate) fn committed_memory(&self) -> Memory {
         Memory::exactly(size_of::<(Self, [usize; 2])>() + self.text.len())
             + Memory::of_vec(&self.line_starts)
+    }
+}
+
+/// One line of a source file, which reads as a `str`. It shares the file's text.
+#[derive(Clone)]
+pub struct SourceLine {
+    source: Arc<SourceText>,
+    bytes: Range<usize>,
+}
+
+impl Deref for SourceLine {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.source.text[self.bytes.clone()]
+    }
+}
+
+impl PartialEq for SourceLine {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq::<str>(&**self, &**other) || **self == **other
+    }
+}
+
+impl Eq for SourceLine {}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
+    }
+}
+
+impl fmt::Debug for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&**self, f)
     }
 }

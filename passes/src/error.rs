@@ -44,6 +44,14 @@ pub enum PassError {
         /// The name of a pass that may have been meant.
         similar: Option<String>,
     },
+    /// A rewrite names an op that does not exist.
+    #[error("a rule of `{pass}` is wrong: {message}")]
+    Rewrite {
+        /// The pass's name.
+        pass: String,
+        /// Which name it is, and which may have been meant.
+        message: String,
+    },
     /// An op's expansion failed.
     #[error(transparent)]
     Expansion(#[from] Box<BuildError>),

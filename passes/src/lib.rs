@@ -16,6 +16,7 @@ mod manager;
 mod rewrite;
 mod session;
 mod simplify;
+mod threads;
 mod unroll;
 
 pub use catalog::{Catalog, optimize};
@@ -28,4 +29,5 @@ pub use manager::{Pass, PassReport, Pipeline};
 pub use rewrite::{Match, Rewrites};
 pub use session::{GraphPass, Session};
 pub use simplify::Simplify;
+pub use threads::Threads;
 pub use unroll::Unroll;

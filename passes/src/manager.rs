@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use inlayer_ir::Module;
 
-use crate::{PassError, Remark, Session};
+use crate::{PassError, Remark, Session, Threads};
 
 /// A transformation of a whole module. For one that works on each graph alone, see
 /// [`GraphPass`](crate::GraphPass).
@@ -49,6 +49,7 @@ pub struct Pipeline {
     passes: Vec<Arc<dyn Pass>>,
     verify_each: bool,
     wants_remarks: bool,
+    threads: Threads,
 }
 
 impl Pipeline {
@@ -84,6 +85,11 @@ impl Pipeline {
         Self { wants_remarks, ..self }
     }
 
+    /// Sets the threads that the passes may use.
+    pub fn threads(self, threads: Threads) -> Self {
+        Self { threads, ..self }
+    }
+
     /// Runs the passes.
     pub fn run(&self, module: &mut Module) -> Result<Vec<PassReport>, PassError> {
         self.run_observed(module, |_, _| {})
@@ -96,6 +102,7 @@ impl Pipeline {
         mut observe: impl FnMut(&PassReport, &Module),
     ) -> Result<Vec<PassReport>, PassError> {
         let mut session = Session::default();
+        session.threads = self.threads.clone();
         let run = |pass: &Arc<dyn Pass>| {
             session.remarks = self.wants_remarks.then(Vec::new);
             let (name, nodes_before, start) =

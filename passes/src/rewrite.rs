@@ -1,10 +1,12 @@
 //! A user's own patterns, and the driver that applies them.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
+use indexmap::IndexMap;
 use inlayer_ir::ops::Application;
 use inlayer_ir::{At, Attr, Attrs, Graph, NewNode, Node, NodeRef, Op, Type, Value, ValueRef};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::analysis::Facts;
 use crate::{GraphPass, PassError, Session};
@@ -21,16 +23,17 @@ type Rule = Box<dyn Fn(&mut Match<'_>) -> Option<Value> + Send + Sync>;
 /// leave it. The node is then erased, so the rule answers for its effects too.
 pub struct Rewrites {
     name: String,
-    rules: FxHashMap<String, Vec<Rule>>,
+    rules: IndexMap<String, Vec<Rule>, FxBuildHasher>,
 }
 
 impl Rewrites {
     /// A pass without rules.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), rules: FxHashMap::default() }
+        Self { name: name.into(), rules: IndexMap::default() }
     }
 
-    /// Adds a rule for the nodes whose op has this name.
+    /// Adds a rule for the nodes whose op has this name. If no op has it, or one that the rule
+    /// asks for, the pass fails.
     pub fn rule(
         mut self,
         op: &str,
@@ -49,6 +52,8 @@ pub struct Match<'a> {
     facts: Facts<'a>,
     root: Node,
     made: Vec<Node>,
+    /// The message about the first name that the rule asked for, and that no op has.
+    unknown_op: OnceCell<String>,
 }
 
 impl Match<'_> {
@@ -64,6 +69,7 @@ impl Match<'_> {
 
     /// The operands of the node that gives `value`, if its op has this name and they are `N`.
     pub fn made_by<const N: usize>(&self, value: Value, op: &str) -> Option<[Value; N]> {
+        self.check_name(op)?;
         operands_of(
             self.graph
                 .value(value)
@@ -90,11 +96,17 @@ impl Match<'_> {
 
     /// Builds a node of an op with one result. `None` if there is no such op for these operands.
     pub fn op(&mut self, name: &str, operands: &[Value]) -> Option<Value> {
+        self.check_name(name)?;
         let types = operands
             .iter()
             .map(|&operand| self.visible(operand).map(ValueRef::ty))
             .collect::<Option<Vec<_>>>()?;
         self.build(self.facts.context.resolve(name, &types)?, operands, Attrs::NONE, None)
+    }
+
+    fn check_name(&self, op: &str) -> Option<()> {
+        let checked = self.facts.context.check_op_name(op);
+        checked.map_err(|message| self.unknown_op.set(message)).ok()
     }
 
     fn visible(&self, value: Value) -> Option<ValueRef<'_>> {
@@ -151,6 +163,8 @@ impl GraphPass for Rewrites {
         facts: Facts<'_>,
         session: &mut Session,
     ) -> Result<bool, PassError> {
+        let unknown_op = |message| PassError::Rewrite { pass: self.name.clone(), message };
+        self.rules.keys().try_for_each(|op| facts.context.check_op_name(op)).map_err(unknown_op)?;
         let rules_for = |node: NodeRef<'_>| {
             self.rules.get(facts.context.op(node.op()).name()).filter(|_| node.results().len() == 1)
         };
@@ -166,8 +180,13 @@ impl GraphPass for Rewrites {
             pending.pop_front().filter(|_| applied < most && graph.node_count() < allowance)
         {
             for rule in graph.node(root).ok().and_then(rules_for).into_iter().flatten() {
-                let mut found = Match { graph, facts, root, made: Vec::new() };
+                let mut found =
+                    Match { graph, facts, root, made: Vec::new(), unknown_op: OnceCell::new() };
                 let replacement = rule(&mut found);
+                if let Some(message) = found.unknown_op.take() {
+                    found.made.into_iter().rev().try_for_each(|node| graph.erase(node))?;
+                    return Err(unknown_op(message));
+                }
                 let replacement = replacement
                     .and_then(|value| found.visible(value))
                     .map(|value| (value.id(), value.ty()));

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use inlayer_ir::{Graph, Linkage, Module};
-use rayon::prelude::*;
 
 use crate::analysis::{CallGraph, Facts, Summaries};
-use crate::{Pass, PassError, Remark};
+use crate::{Pass, PassError, Remark, Threads};
 
-/// Below this many nodes, waking other threads costs more than it saves.
-pub(crate) const WORTH_THREADS: usize = 2000;
+/// How many nodes it takes to transform, or only to read, to repay starting a thread.
+const NODES_TO_TRANSFORM: usize = 2000;
+pub(crate) const NODES_TO_READ: usize = 20_000;
 
 /// The analyses of a module, each computed when first asked for and kept until a pass changes it.
 #[derive(Debug, Default)]
 pub struct Session {
     call_graph: Option<Arc<CallGraph>>,
     summaries: Option<Arc<Summaries>>,
+    pub(crate) threads: Threads,
     pub(crate) counts: BTreeMap<&'static str, u64>,
     pub(crate) remarks: Option<Vec<Remark>>,
 }
@@ -33,7 +34,8 @@ impl Session {
         if self.summaries.is_none() {
             self.count("summaries computed", 1);
         }
-        self.summaries.get_or_insert_with(|| Arc::new(Summaries::new(module, &calls))).clone()
+        let compute = || Arc::new(Summaries::new(module, &calls, &self.threads));
+        self.summaries.get_or_insert_with(compute).clone()
     }
 
     /// Forgets the analyses. The pipeline does this after each pass that changes the module.
@@ -52,7 +54,7 @@ impl Session {
     /// Of several errors it gives the first in order, so the outcome does not depend on threads.
     pub(crate) fn in_parallel<T: Send>(
         &mut self,
-        mut graphs: Vec<(&mut Graph, T)>,
+        graphs: Vec<(&mut Graph, T)>,
         work: impl Fn(&mut Graph, T, &mut Session) -> Result<bool, PassError> + Sync,
     ) -> Result<bool, PassError> {
         let run = |(graph, input): (&mut Graph, T)| {
@@ -65,13 +67,10 @@ impl Session {
             }
             Ok((changed, own.counts))
         };
-        let is_worth = graphs.len() > 1
-            && graphs.iter().map(|graph| graph.0.node_count()).sum::<usize>() > WORTH_THREADS;
-        let outcomes: Vec<Result<_, PassError>> = if is_worth {
-            graphs.par_drain(..).map(run).collect()
-        } else {
-            graphs.drain(..).map(run).collect()
-        };
+        let sizes = graphs.iter().map(|(graph, _)| graph.node_count());
+        let beside_the_largest = sizes.clone().sum::<usize>() - sizes.max().unwrap_or(0);
+        let outcomes: Vec<Result<_, PassError>> =
+            self.threads.map(graphs, 1 + beside_the_largest / NODES_TO_TRANSFORM, run);
         outcomes.into_iter().try_fold(false, |any, outcome| {
             let (changed, counts) = outcome?;
             counts.into_iter().for_each(|(what, count)| self.count(what, count));

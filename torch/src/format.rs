@@ -154,7 +154,7 @@ fn display_float(number: f64) -> String {
             if number.is_nan() { "nan" } else { "inf" }
         );
     } else if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) {
-        return format!("{number:.0}.");
+        return format!("{}.", number as i64);
     }
     let trim = |digits: &str| {
         if digits.contains('.') {

@@ -59,7 +59,7 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
         (
             "aten::slice.t(t[] l, int? start, int? end, int step) -> t[]",
             COPIES.with(Traits::RAISES),
-            list::slice,
+            |call| slice_bounds(call).and_then(|bounds| list::slice(call, bounds)),
         ),
         ("aten::add_.t(t[] self, t[] b) -> t[]", extends, list::extend),
         ("aten::extend.t(t[] self, t[] other) -> ()", extends, list::extend),
@@ -92,6 +92,12 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     ["int", "float", "bool", "str"]
         .into_iter()
         .try_for_each(|ty| register_for_element(registry, ty))
+}
+
+/// The operands 1 to 3. To PyTorch the largest int is a missing bound, as it was before `None` was.
+pub(crate) fn slice_bounds(call: &mut Invocation<'_>) -> Outcome<list::SliceBounds> {
+    let given = |bound: Option<i64>| bound.filter(|&bound| bound != i64::MAX);
+    Ok((given(call.arg(1)?), given(call.arg(2)?), call.arg(3)?))
 }
 
 fn take_indexed(call: &mut Invocation<'_>) -> Outcome<Datum> {
@@ -139,10 +145,10 @@ fn register_for_element(registry: &mut Registry, ty: &str) -> Defined {
         ("aten::sort.T(T[] self, bool reverse) -> ()", "", WRITES, sort),
         ("aten::sorted.T(T[] input) -> T[]", "", COPIES, sorted),
         ("aten::any.T(T[] self) -> bool", "", READS, |call| {
-            Ok(Datum::Bool(truths(call)?.contains(&true)))
+            has_truth(call, true).map(Datum::Bool)
         }),
         ("aten::all.T(T[] self) -> bool", "str", READS, |call| {
-            Ok(Datum::Bool(!truths(call)?.contains(&false)))
+            has_truth(call, false).map(|has_false| Datum::Bool(!has_false))
         }),
         ("prim::min.self_T(T[] self) -> T", "str", raises, |call| extreme(call, "min", is_less)),
         ("prim::max.self_T(T[] self) -> T", "str", raises, |call| {
@@ -182,24 +188,35 @@ fn missing(call: &mut Invocation<'_>) -> Fault {
         .map_or_else(|fault| fault, |text| Fault::raised(format_args!("'{text}' is not in list")))
 }
 
-fn elements(call: &mut Invocation<'_>, index: usize) -> Outcome<Vec<Datum>> {
-    call.sequence(index).and_then(|(list, _)| list::elements(call.heap, list))
+/// The first two elements at one index of the operands `order` that differ.
+fn first_difference(call: &mut Invocation<'_>, order: [usize; 2]) -> Outcome<Option<[Datum; 2]>> {
+    let (a, b) = (call.sequence(order[0])?, call.sequence(order[1])?);
+    for index in 0..a.1.min(b.1) {
+        let (a, b) = (call.heap.get(a.0, index)?, call.heap.get(b.0, index)?);
+        if !list::are_equal(call.heap, a, b)? {
+            return Ok(Some([a, b]));
+        }
+    }
+    Ok(None)
 }
 
 fn are_equal(call: &mut Invocation<'_>) -> Outcome<bool> {
-    let (a, b) = (elements(call, 0)?, elements(call, 1)?);
-    a.iter().zip(&b).try_fold(a.len() == b.len(), |equal, (&a, &b)| {
-        Ok(equal && list::are_equal(call.heap, a, b)?)
-    })
+    Ok(call.sequence(0)?.1 == call.sequence(1)?.1 && first_difference(call, [0, 1])?.is_none())
 }
 
-fn truths(call: &mut Invocation<'_>) -> Outcome<Vec<bool>> {
-    let elements = elements(call, 0)?;
-    let truth = |element| match element {
-        Datum::Object(text) => call.heap.length(text).map(|length| length > 0),
-        _ => Ok(![Datum::Bool(false), Datum::Int(0), Datum::Float(0.0)].contains(&element)),
-    };
-    elements.into_iter().map(truth).collect()
+/// Whether any element is `wanted` as a condition.
+fn has_truth(call: &mut Invocation<'_>, wanted: bool) -> Outcome<bool> {
+    let (list, length) = call.sequence(0)?;
+    for index in 0..length {
+        let truth = match call.heap.get(list, index)? {
+            Datum::Object(text) => call.heap.length(text)? > 0,
+            element => ![Datum::Bool(false), Datum::Int(0), Datum::Float(0.0)].contains(&element),
+        };
+        if truth == wanted {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_less(a: Datum, b: Datum) -> bool {
@@ -215,16 +232,18 @@ fn extreme(
     name: &str,
     beats: fn(Datum, Datum) -> bool,
 ) -> Outcome<Datum> {
-    let best = elements(call, 0)?
-        .into_iter()
-        .reduce(|best, element| if beats(element, best) { element } else { best });
+    let (list, length) = call.sequence(0)?;
+    let mut best = None;
+    for index in 0..length {
+        let element = call.heap.get(list, index)?;
+        best = best.filter(|&best| !beats(element, best)).or(Some(element));
+    }
     best.ok_or_else(|| Fault::raised(format_args!("{name}() arg is an empty sequence")))
 }
 
 /// The second operand if the one at `order[0]` is less than the one at `order[1]`, else the first.
 fn lexicographic(call: &mut Invocation<'_>, order: [usize; 2]) -> Outcome<Datum> {
-    let (a, b) = (elements(call, order[0])?, elements(call, order[1])?);
-    let is_before =
-        a.iter().zip(&b).find(|(a, b)| a != b).map_or(a.len() < b.len(), |(&a, &b)| is_less(a, b));
+    let is_shorter = call.sequence(order[0])?.1 < call.sequence(order[1])?.1;
+    let is_before = first_difference(call, order)?.map_or(is_shorter, |[a, b]| is_less(a, b));
     call.datum(usize::from(is_before))
 }

@@ -63,13 +63,13 @@ fn binary(
     for (overload, first, second) in overloads {
         let widen =
             |operand| if first == second && result != "float" { operand } else { float(operand) };
-        formulas.push(formula(widen(a(first)), widen(Formula::Operand(1, second))));
-        define(
-            registry,
-            &format!("{name}.{overload}"),
-            &[first, second],
-            formulas[formulas.len() - 1].clone(),
-        )?;
+        let typed = formula(widen(a(first)), widen(Formula::Operand(1, second)));
+        // Only the overloads for stated types check their operands.
+        formulas.push(match &typed {
+            Formula::Require(_, parts) => parts[1].clone(),
+            unchecked => unchecked.clone(),
+        });
+        define(registry, &format!("{name}.{overload}"), &[first, second], typed)?;
     }
     define_dynamic(
         registry,

@@ -10,8 +10,9 @@ use super::execute::{Machine, Next};
 use super::frames::{CallStack, Frame};
 use crate::runtime::{Pair, Ref, Run};
 
-/// How many handlers may call each other before they return.
-const STRETCH: u32 = 256;
+/// How many handlers may call each other before they return. Without optimisation each call takes
+/// a large frame.
+const STRETCH: u32 = if cfg!(is_optimised) { 256 } else { 1 };
 
 /// Tells whether the run goes on, from where `machine` then says.
 type Handler = unsafe fn(&mut Machine<'_, '_>, *const Instruction, Frame, u32, &Handlers) -> bool;

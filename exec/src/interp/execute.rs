@@ -48,7 +48,7 @@ impl<'m, 'r> Machine<'m, 'r> {
         Some(machine)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(is_optimised, inline(always))]
     pub(super) unsafe fn execute(&mut self, at: *const Instruction, frame: Frame) -> Option<Next> {
         // SAFETY: see the module.
         unsafe {
@@ -270,6 +270,7 @@ impl<'m, 'r> Machine<'m, 'r> {
             words.as_chunks().0.iter().for_each(|&[head, bits]| {
                 args.push(Pair { head: frame.get(head), bits: frame.get(bits) })
             });
+            self.run.meter.depth.set(self.run.depth as usize - self.stacks.callers.len());
             let outcome = self.run.help(helper, &args);
             let (result, places) =
                 (self.attempt(next, outcome)?, self.list(list + 1 + words.len() as u32));

@@ -25,7 +25,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use rayon::prelude::*;
+use inlayer_passes::Threads;
 
 pub(crate) use machine::{NativeCode, NativeStack};
 pub(crate) use selects::form_selects;
@@ -123,12 +123,11 @@ impl NativeCode {
                 .filter(|function| !function.is_adapter())
                 .map(|function| function.insts.len())
         };
-        let blobs: Vec<_> = if bodies().sum::<usize>() - bodies().max().unwrap_or(0) > WORTH_THREADS
-        {
-            lowered.functions.par_iter().map(compile).collect::<Result<_, _>>()?
-        } else {
-            lowered.functions.iter().map(compile).collect::<Result<_, _>>()?
-        };
+        let shares = 1 + (bodies().sum::<usize>() - bodies().max().unwrap_or(0)) / WORTH_THREADS;
+        // Metered code is compiled under a lock.
+        let threads = if is_metered { Threads::None } else { Threads::Automatic };
+        let blobs = threads.map(lowered.functions.iter().collect(), shares, compile);
+        let blobs = blobs.into_iter().collect::<Result<Vec<_>, _>>()?;
         Self::link(&blobs, addresses)
     }
 }

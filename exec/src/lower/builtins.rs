@@ -140,6 +140,9 @@ impl Lowering<'_> {
             {
                 vec![self.made_by(Helper::Concat(*ty), operands, *ty)]
             }
+            (Builtin::Append, [(_, Type::STR), (_, Type::STR)]) => {
+                vec![self.made_by(Helper::Append, operands, Type::STR)]
+            }
             (Builtin::Closure, [_, ..]) => {
                 let ty = self.function_type(node.result(0)?);
                 vec![self.made_by(Helper::Bind(ty), operands, ty)]

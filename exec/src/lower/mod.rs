@@ -93,7 +93,8 @@ pub(crate) fn lower(
     // The constants hold the buffers that the code uses, and the others may go.
     let mut context = module.context.clone();
     context.retain_buffers(|_| false);
-    Ok((Lowered { context, functions, helpers, sites: emit.sites, constants }, entries))
+    let largest_function = functions.iter().map(|function| function.insts.len()).max().unwrap_or(1);
+    Ok((Lowered { context, largest_function, functions, helpers, sites: emit.sites, constants }, entries))
 }
 
 impl<'m> Lowering<'m> {

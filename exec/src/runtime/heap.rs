@@ -1,6 +1,5 @@
 //! The safe [`Heap`] interface to a run's objects. It checks all that the engines take on trust.
 
-use std::any::Any;
 use std::ops::Range;
 
 use inlayer_ir::eval::{
@@ -175,6 +174,36 @@ impl<'a> Run<'a> {
         Ok(list)
     }
 
+    /// Two strings as one, which is the first if nothing else has that.
+    ///
+    /// # Safety
+    /// The parts are live objects, and their counts pass to this.
+    pub(super) unsafe fn append_text(&mut self, parts: &[Pair]) -> Outcome<Ref> {
+        // SAFETY: by the caller's promise.
+        let parts = [0, 1].map(|index| unsafe { Ref::from_word(parts[index].head) });
+        if parts.iter().any(|part| part.header().kind != ObjectKind::Str) {
+            return Err(Fault::mismatch("a string"));
+        }
+        let [first, second] = parts.map(|part| part.header().len);
+        let (string, copied) = if parts[0].header().count == 1 {
+            self.store.make_room(parts[0], second)?;
+            (parts[0], &parts[1..])
+        } else {
+            let slot = Slot::Scalar(Scalar::Bool);
+            (self.store.allocate(ObjectKind::Str, Type::STR, slot, first + second)?, &parts[..])
+        };
+        for part in copied {
+            let (end, length) = (string.header().len, part.header().len);
+            // SAFETY: the string has room, nothing else has it, and the part's count is ours.
+            unsafe {
+                string.header().data.add(end).copy_from_nonoverlapping(part.header().data, length);
+                (*string.0).len = end + length;
+                self.store.release(part.word());
+            }
+        }
+        Ok(string)
+    }
+
     /// `element` as a value for `list`, with a count of its own.
     #[inline]
     fn element_for(&self, list: Ref, element: Datum) -> Outcome<Pair> {
@@ -254,8 +283,11 @@ impl Heap for Run<'_> {
         self.lowered.context.types()
     }
 
-    fn state(&mut self) -> Option<&mut dyn Any> {
-        self.state.as_deref_mut()
+    fn charge(&mut self, bytes: usize) -> Outcome<()> {
+        self.check_room(bytes)?;
+        self.store.gauge.live.change(bytes, 0);
+        self.charged += bytes;
+        Ok(())
     }
 
     fn check_room(&self, bytes: usize) -> Outcome<()> {
@@ -406,6 +438,9 @@ impl Heap for Run<'_> {
 
     fn scalars_of(&mut self, list: eval::Object, scalar: Scalar) -> Outcome<Elements> {
         let (object, may_empty) = (self.root_of_kind(list, SEQUENCES, "a list")?, self.is_over);
+        if !(may_empty && object.header().count == 1) {
+            self.charge(object.header().len * scalar.bytes())?;
+        }
         let elements = match scalar {
             Scalar::Bool => self.store.vec_of(object, may_empty).map(Elements::Bool),
             Scalar::Int => self.store.vec_of(object, may_empty).map(Elements::Int),
@@ -429,6 +464,13 @@ impl Heap for Run<'_> {
             (*string.0).len = text.len();
         }
         Ok(self.hold(string))
+    }
+
+    fn substring(&mut self, string: eval::Object, bytes: Range<usize>) -> Outcome<eval::Object> {
+        let part = self.text(string)?.get(bytes).ok_or_else(|| Fault::raised(Fault::BAD_SUBSTRING));
+        let part: *const str = part?;
+        // SAFETY: the string has a root, and making another neither moves nor changes it.
+        self.new_str(unsafe { &*part })
     }
 
     #[inline]

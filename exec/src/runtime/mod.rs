@@ -7,13 +7,17 @@
 
 mod gauge;
 mod heap;
+mod meter;
 mod object;
 mod run;
+mod stack;
 mod store;
 
 pub(crate) use gauge::Gauge;
 #[cfg(feature = "jit")]
 pub(crate) use object::Object;
 pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot, retain};
-pub(crate) use run::{Meter, Run, WRONG_TYPE};
+pub(crate) use meter::Meter;
+pub use meter::RunLimits;
+pub(crate) use run::{Run, WRONG_TYPE};
 pub(crate) use store::Store;

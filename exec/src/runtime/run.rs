@@ -2,29 +2,24 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use inlayer_ir::eval::{Data, Datum, Fault, Heap, Invocation, ObjectKind, Outcome};
 use inlayer_ir::{Type, find_attr};
 use smallvec::SmallVec;
 
-use super::{Pair, Ref, Slot, Store, retain};
+use super::{Meter, Pair, Ref, Slot, Store, retain};
 use crate::RunError;
 use crate::lir::{Helper, Lowered};
 
-/// How many ticks pass between two looks at the fuel and at the request to cancel.
-const TICKS_AT_ONCE: u64 = 1024;
+/// About how many instructions may run between two looks at the request to cancel.
+const INSTRUCTIONS_AT_ONCE: usize = 1 << 20;
+/// Recursion through a long inlined chain, or with long names, could make an error of any size.
+const MOST_FRAMES: usize = 1 << 17;
+const MOST_BYTES_OF_NAMES: usize = 16 << 20;
 
 /// The message of every failed cast. It names no type, since passes change which ones the code
 /// knows.
 pub(crate) const WRONG_TYPE: &str = "the value is None, or has another type than it is used as";
-
-/// What can stop a run from outside.
-#[derive(Clone, Copy)]
-pub(crate) struct Meter<'a> {
-    pub(crate) fuel: Option<u64>,
-    pub(crate) cancel: Option<&'a AtomicBool>,
-}
 
 pub(crate) struct Run<'a> {
     /// The ticks that may pass before `refuel` must be called.
@@ -40,7 +35,9 @@ pub(crate) struct Run<'a> {
     pub(super) roots: SmallVec<[Ref; 16]>,
     /// The program has returned, so only the host will read its result.
     pub(super) is_over: bool,
-    meter: Meter<'a>,
+    pub(crate) meter: &'a Meter<'a>,
+    /// The bytes that Rust code has charged, and that are live until its op returns.
+    pub(super) charged: usize,
     fault: Option<Fault>,
     trace: Vec<u32>,
 }
@@ -50,14 +47,14 @@ impl<'a> Run<'a> {
     pub(crate) fn new(
         lowered: &'a Lowered,
         store: &'a mut Store,
-        meter: Meter<'a>,
-        depth: usize,
+        meter: &'a Meter<'a>,
         state: Option<&'a mut dyn Any>,
     ) -> Self {
         let (roots, trace) = Default::default();
         Self {
             ticks: 0,
-            depth: depth as u64,
+            depth: meter.limits.depth as u64,
+            charged: 0,
             #[cfg(feature = "jit")]
             native: Default::default(),
             store,
@@ -72,20 +69,27 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn is_metered(&self) -> bool {
-        self.meter.fuel.is_some() || self.meter.cancel.is_some()
+        self.meter.limits.fuel.is_some() || self.meter.is_cancellable
     }
 
     /// Takes the next ticks, one of which is spent at once.
     #[cold]
     pub(crate) fn refuel(&mut self) -> Outcome<()> {
         self.ticks = 0;
-        if self.meter.cancel.is_some_and(|cancel| cancel.swap(false, Ordering::Relaxed)) {
-            return Err(Fault::Cancelled);
-        }
-        let ticks = self.meter.fuel.map_or(TICKS_AT_ONCE, |fuel| fuel.min(TICKS_AT_ONCE));
+        self.meter.check()?;
+        let at_once = (INSTRUCTIONS_AT_ONCE / self.lowered.largest_function).max(1) as u64;
+        let ticks = self.meter.fuel.get().min(at_once);
         self.ticks = ticks.checked_sub(1).ok_or(Fault::Fuel)?;
-        self.meter.fuel = self.meter.fuel.map(|fuel| fuel - ticks);
+        self.meter.fuel.update(|fuel| fuel - ticks);
         Ok(())
+    }
+
+    fn give_back_ticks(&mut self) {
+        self.meter.fuel.update(|fuel| fuel + std::mem::take(&mut self.ticks));
+    }
+
+    fn end_charges(&mut self) {
+        self.store.gauge.live.change(0, std::mem::take(&mut self.charged));
     }
 
     /// Records why the run stops.
@@ -122,15 +126,23 @@ impl<'a> Run<'a> {
         let places = self.trace.iter().filter_map(|&site| self.lowered.sites[site as usize].place);
         let frames =
             places.flat_map(|(graph, location)| self.lowered.context.frames(graph, location));
-        // Recursion through a long inlined chain could otherwise make billions.
-        Box::new(RunError { fault, frames: frames.take(1 << 17).collect() })
+        let mut bytes = 0;
+        let frames = frames.take(MOST_FRAMES).take_while(|frame| {
+            let has_room = bytes < MOST_BYTES_OF_NAMES;
+            bytes += frame.function.len() + frame.place.as_ref().map_or(0, |place| place.file.len());
+            has_room
+        });
+        self.meter.note_stop(&fault);
+        Box::new(RunError { fault, frames: frames.collect() })
     }
 
     /// Frees all objects. Gives the fuel that is left, and the bytes that counting had not freed.
     #[inline]
     pub(crate) fn finish(mut self) -> (Option<u64>, usize) {
         self.release_roots(0);
-        (self.meter.fuel.map(|fuel| fuel + self.ticks), self.store.clear())
+        self.give_back_ticks();
+        self.end_charges();
+        (self.meter.fuel_left(), self.store.clear())
     }
 
     #[inline]
@@ -164,6 +176,7 @@ impl<'a> Run<'a> {
     #[inline(never)]
     unsafe fn help_slowly(&mut self, helper: &Helper, args: &[Pair]) -> Outcome<Pair> {
         let (lowered, kept) = (self.lowered, self.roots.len());
+        self.meter.check()?;
         // SAFETY: as for `help`.
         unsafe {
             let datum = match helper {
@@ -173,6 +186,7 @@ impl<'a> Run<'a> {
                     return outcome.map_err(|_| Fault::raised(WRONG_TYPE));
                 }
                 Helper::Concat(ty) => return self.concat(*ty, args).map(Pair::from),
+                Helper::Append => return self.append_text(args).map(Pair::from),
                 Helper::Bind(ty) => {
                     return self.bind(ObjectKind::Function, *ty, args).map(Pair::from);
                 }
@@ -190,13 +204,18 @@ impl<'a> Run<'a> {
                 Helper::Op { op, attrs, results, gives, .. } => {
                     let args: SmallVec<[Datum; 8]> =
                         args.iter().map(|&arg| self.share(arg)).collect();
+                    self.give_back_ticks();
+                    let mut state = self.state.take();
                     let mut invocation =
                         Invocation::new(self, &args, lowered.context.attrs(*attrs), results);
+                    invocation.state = state.as_deref_mut();
                     let evaluation =
                         lowered.context.op(*op).evaluation().ok_or(Fault::Cancelled)?;
                     let datum = catch_unwind(AssertUnwindSafe(|| evaluation.run(&mut invocation)))
                         .unwrap_or_else(|panic| Err(panicked(&*panic)));
-                    datum
+                    self.state = state;
+                    self.end_charges();
+                    (self.meter.check().and(datum))
                         .and_then(|datum| self.pair(datum))
                         .and_then(|pair| self.check(pair, *gives).map(|()| pair))
                 }

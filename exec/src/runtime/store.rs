@@ -143,10 +143,17 @@ impl Store {
     /// Makes room in a list for `more` elements.
     #[inline]
     pub(crate) fn reserve(&mut self, list: Ref, more: usize) -> Outcome<()> {
-        let Object { len, capacity, kind, .. } = *list.header();
-        if kind != ObjectKind::List {
+        if list.header().kind != ObjectKind::List {
             return Err(Fault::mismatch("a list"));
-        } else if more <= capacity - len {
+        }
+        self.make_room(list, more)
+    }
+
+    /// Makes room for `more` elements in an object whose elements are its own.
+    #[inline]
+    pub(super) fn make_room(&mut self, list: Ref, more: usize) -> Outcome<()> {
+        let Object { len, capacity, .. } = *list.header();
+        if more <= capacity - len {
             return Ok(());
         }
         let needed = len.checked_add(more).ok_or(Fault::Memory)?;

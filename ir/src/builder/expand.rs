@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Builder, Built, Function};
+use super::{Builder, Built};
+use crate::declarations::Function;
 use crate::graph::{Graph, Inlining, Linkage, Node, NodeRef, Treatment, Value};
 use crate::module::Module;
 use crate::ops::{OpDef, TypeList};
@@ -81,7 +82,7 @@ impl Module {
 
             let mut builder = Builder::new(
                 self,
-                Function { name: graph.name(), ty, lineage: self.context.lineage },
+                Function::undeclared(graph.name(), ty),
             )?;
             builder.at(view.location());
             let body =

@@ -7,14 +7,19 @@ mod control;
 mod expand;
 mod nodes;
 mod regions;
+mod signatures;
 mod variables;
 
 use std::fmt;
 use std::ops::Range;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
 pub use nodes::OpName;
 pub use variables::Variable;
 
+use crate::declarations::Function;
 use crate::diagnostic::render_frames;
 use crate::graph::{At, Block, Def, EditError, Graph, InlineHint, Linkage, NewNode, Node, Value};
 use crate::limits::LimitError;
@@ -23,32 +28,12 @@ use crate::module::{Module, NameError};
 use crate::op_id::Op;
 use crate::ops::{TypeList, check_arguments};
 use crate::symbol::Symbol;
-use crate::types::{Type, TypeKind, Types};
+use crate::types::{Type, Types};
 use regions::{ConstructKind, Regions};
 use variables::Variables;
 
 /// A few tuples of tuples can make a type that no one could print, not even in an error.
 const LARGEST_TYPE: usize = 1 << 20;
-
-/// A function's name and signature, in one module. It can be called before it is defined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Function {
-    name: Symbol,
-    ty: Type,
-    lineage: u64,
-}
-
-impl Function {
-    /// Its name.
-    pub fn name(self) -> Symbol {
-        self.name
-    }
-
-    /// Its type as a value.
-    pub fn ty(self) -> Type {
-        self.ty
-    }
-}
 
 /// A misuse of the builder. It displays with the source line, if the module has that.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,23 +74,27 @@ pub struct Builder<'m> {
     /// Its results stand for reads of variables until `finish` knows their values.
     placeholders: Node,
     resolved: nodes::Resolved,
+    /// The functions that it calls or names.
+    used: IndexSet<Function, FxBuildHasher>,
 }
 
 impl Module {
-    /// Names a function and gives it a signature. If one name is given two, or is called and never
-    /// defined, compiling the module says so.
+    /// Names a function and gives it a signature. A name has one signature: the builder refuses to
+    /// define or call it by a second. If it is called and never defined, compiling says so.
     pub fn declare(&mut self, name: &str, params: &[Type], results: &[Type]) -> Function {
-        Function {
-            name: self.context.intern(name),
-            ty: self.context.types().function(params, results),
-            lineage: self.context.lineage,
-        }
+        let known_symbols = self.context.symbols.count();
+        let name = self.context.intern(name);
+        let ty = self.context.types().function(params, results);
+        self.context.declarations.declare(name, ty, name.index() >= known_symbols)
     }
 
     /// Starts the body of `function`.
     pub fn define(&mut self, function: Function) -> Built<Builder<'_>> {
         let builder = Builder::new(self, function)?;
-        builder.check_undefined()?;
+        if builder.module.context.declarations.owns(function) {
+            builder.check_undefined()?;
+        }
+        builder.check_signatures()?;
         Ok(builder)
     }
 
@@ -142,20 +131,19 @@ impl<'m> Builder<'m> {
         let block = graph.body().id();
         let placeholders =
             graph.insert(At::End(block), NewNode::new(Op::UNINITIALIZED, &[], &[]))?;
-        let (regions, location) = (Regions::new(&graph), Location::NONE);
-        let (variables, resolved) = Default::default();
         let mut builder = Self {
             module,
             function,
+            regions: Regions::new(&graph),
             graph,
             block,
-            location,
-            regions,
-            variables,
+            location: Location::NONE,
+            variables: Variables::default(),
             placeholders,
-            resolved,
+            resolved: nodes::Resolved::default(),
+            used: IndexSet::default(),
         };
-        let (params, results) = builder.signature(function)?;
+        let (params, results) = builder.stated_signature(function)?;
         let (params, results) = (params.to_vec(), results.to_vec());
         params.iter().chain(&results).try_for_each(|&ty| builder.check_type(ty))?;
         for ty in params {
@@ -255,8 +243,10 @@ impl<'m> Builder<'m> {
     /// Adds the function to the module.
     pub fn finish(mut self) -> Built<Function> {
         self.check_undefined()?;
+        self.check_signatures()?;
         self.seal()?;
         self.within_limit(self.module.check_budget(self.graph.committed_memory().committed))?;
+        self.module.context.declarations.note_definition(self.function);
         self.module.graphs.insert(self.graph);
         Ok(self.function)
     }
@@ -276,29 +266,9 @@ impl<'m> Builder<'m> {
         }
     }
 
-    fn signature(&self, function: Function) -> Built<(&[Type], &[Type])> {
-        let is_own = function.lineage == self.module.context.lineage;
-        let signature = is_own.then(|| self.signature_as_spelt(function.ty)).flatten();
-        signature.ok_or_else(|| {
-            self.error("the function was declared in another module; `declare` it in this one")
-        })
-    }
-
-    /// Keeps aliases, so that values and errors have the front end's own names for its types.
-    fn signature_as_spelt(&self, ty: Type) -> Option<(&[Type], &[Type])> {
-        let (types, plain) = (self.types(), self.types().signature(ty)?);
-        Some(if ty.kind() == TypeKind::Function {
-            types.args(ty).split_at(plain.0.len())
-        } else {
-            plain
-        })
-    }
-
     #[inline]
     fn check_type(&self, ty: Type) -> Built<()> {
-        if !self.types().contains(ty) {
-            return Err(self.error("the type belongs to another module"));
-        }
+        self.types().check(ty).map_err(|why| self.error(why))?;
         if self.types().size(ty) > LARGEST_TYPE {
             return Err(self.error(format_args!(
                 "the type has more than {LARGEST_TYPE} parts when written out"
@@ -318,6 +288,7 @@ impl<'m> Builder<'m> {
         if types.is_subtype(actual, wanted) {
             return Ok(());
         }
+        self.check_type(wanted)?;
         Err(self.error(format_args!(
             "{what} takes {}, but has {}",
             types.display(wanted),

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builder, Built, Function};
+use super::{Builder, Built};
 use crate::attr::{Attr, Attrs, NamedAttr};
 use crate::buffer::Buffer;
+use crate::declarations::Function;
 use crate::eval::{Operator, Scalar};
 use crate::graph::{At, NewNode, Node, Value};
-use crate::op_id::Op;
+use crate::op_id::{DefinedOp, Op};
 use crate::ops::{Application, OpDef, Resolution, Traits, TypeList};
 use crate::suggest::{did_you_mean, most_similar};
 use crate::types::{Type, TypeKind};
@@ -18,7 +19,9 @@ use crate::types::{Type, TypeKind};
 pub enum OpName<'a> {
     /// By name, such as `list::push`. The operands choose among its overloads.
     Name(&'a str),
-    /// An op that the registry gave.
+    /// What defining the op gave.
+    Defined(DefinedOp),
+    /// The id of a standard op. Any other id might be another registry's, and is refused.
     Op(Op),
     /// The standard op for the first operand's type, such as `float::add`.
     Operator(Operator),
@@ -27,6 +30,12 @@ pub enum OpName<'a> {
 impl<'a> From<&'a str> for OpName<'a> {
     fn from(name: &'a str) -> Self {
         Self::Name(name)
+    }
+}
+
+impl From<DefinedOp> for OpName<'_> {
+    fn from(op: DefinedOp) -> Self {
+        Self::Defined(op)
     }
 }
 
@@ -147,8 +156,10 @@ impl Builder<'_> {
         declared.unwrap_or_default().iter().try_for_each(|&ty| self.check_type(ty))?;
         let op = self.resolve(op, &operand_types)?;
         let (context, types) = (&self.module.context, self.types());
-        let def =
-            context.ops.get(op).ok_or_else(|| self.error("the op belongs to another registry"))?;
+        if op == Op::FUNCTION && !is_single {
+            return Err(self.error("a function is made a value with `function_value`"));
+        }
+        let def = context.op(op);
         let interned = self.within_limit(context.intern_attrs(attrs))?;
         let results = check(
             op,
@@ -175,7 +186,16 @@ impl Builder<'_> {
     fn resolve(&mut self, op: OpName<'_>, operands: &TypeList) -> Built<Op> {
         let (context, types) = (&self.module.context, self.module.context.types());
         let name = match op {
-            OpName::Op(op) => return Ok(op),
+            OpName::Op(op) if context.registry().is_standard(op) => return Ok(op),
+            OpName::Op(_) => {
+                return Err(self.error("give the op's name, or what defining it gave, for its id"));
+            }
+            OpName::Defined(DefinedOp { op, serial }) => {
+                let is_own = context.ops.get(op).is_some_and(|def| def.serial == serial);
+                return (is_own || context.registry().is_standard(op))
+                    .then_some(op)
+                    .ok_or_else(|| self.error("the op belongs to another registry"));
+            }
             OpName::Name(name) => name,
             OpName::Operator(operator)
                 if operands.first().is_some_and(|&ty| types.plain(ty) == Type::STR)
@@ -207,11 +227,7 @@ impl Builder<'_> {
             _ if context.ops.overloads(name).next().is_some() => {
                 Err(self.error(context.ops.explain_mismatch(types, name, operands)))
             }
-            _ => {
-                let similar = most_similar(name, context.registry().ops().map(OpDef::name));
-                Err(self
-                    .error(format_args!("there is no op named `{name}`{}", did_you_mean(similar))))
-            }
+            _ => Err(self.error(context.ops.explain_unknown(name))),
         }
     }
 
@@ -332,6 +348,7 @@ impl Builder<'_> {
 
     /// A value of the record type `ty`, from its fields in order.
     pub fn record(&mut self, ty: Type, fields: &[Value]) -> Built<Value> {
+        self.check_type(ty)?;
         let (types, plain) = (self.types(), self.types().plain(ty));
         if let Some(names) = types.fields(plain) {
             for ((name, &field), &wanted) in names.zip(fields).zip(types.args(plain)) {
@@ -370,6 +387,7 @@ impl Builder<'_> {
     /// `function` as a value.
     pub fn function_value(&mut self, function: Function) -> Built<Value> {
         self.signature(function)?;
+        self.used.insert(function);
         self.single(
             Op::FUNCTION.into(),
             &[],

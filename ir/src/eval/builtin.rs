@@ -19,6 +19,8 @@ pub enum Builtin {
     ListUnpack,
     /// A new list of the elements of all operands, which are lists of one type.
     Concat,
+    /// Two strings as one. An engine appends in place to a first that nothing else has.
+    Append,
     /// The length of a list or slice, or of a string in bytes.
     Length,
     /// `(sequence, index)`.
@@ -67,6 +69,7 @@ impl Builtin {
             Self::TupleUnpack | Self::ListUnpack => "all elements",
             Self::ListNew => "a new list of the operands",
             Self::Concat => "a new list of the elements of any number of lists",
+            Self::Append => "the two strings as one",
             Self::Length => "the length",
             Self::Get { .. } => "the element at an index",
             Self::Set { .. } => "the sequence, with an element replaced",
@@ -116,6 +119,11 @@ impl Builtin {
                 }
             }
             Self::Concat => super::list::concat(call),
+            Self::Append => {
+                let parts = [call.text(0)?, call.text(1)?];
+                call.heap.check_room(parts[0].len() + parts[1].len())?;
+                call.give(parts.concat())
+            }
             Self::Length => Ok(Datum::Int(call.sequence(0)?.1 as i64)),
             Self::TupleGet | Self::Get { .. } => {
                 let named = field_index(call.attrs).filter(|_| self == Self::TupleGet);

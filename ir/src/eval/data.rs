@@ -106,7 +106,7 @@ impl Data {
         }))
     }
 
-    fn take(datum: Datum, heap: &mut dyn Heap, depth: usize, bytes: &mut usize) -> Outcome<Self> {
+    fn take(datum: Datum, heap: &mut dyn Heap, depth: usize) -> Outcome<Self> {
         let object = match datum {
             Datum::None => return Ok(Self::None),
             Datum::Bool(flag) => return Ok(Self::Bool(flag)),
@@ -118,13 +118,15 @@ impl Data {
         };
         // An object that is shared is copied each time, so a small heap can stand for a huge tree.
         let ((kind, ty), length) = (heap.describe(object)?, heap.length(object)?);
-        *bytes += length * if kind == ObjectKind::Str { 1 } else { size_of::<Self>() };
-        heap.check_room(*bytes)?;
+        let each = if kind == ObjectKind::Str { 1 } else { size_of::<Self>() };
+        heap.charge(length.saturating_mul(each))?;
         let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
         let mut elements = || {
-            (0..length)
-                .map(|index| Self::take(heap.get(object, index)?, heap, depth, bytes))
-                .collect::<Outcome<_>>()
+            let mut elements = Vec::with_capacity(length);
+            for index in 0..length {
+                elements.push(Self::take(heap.get(object, index)?, heap, depth)?);
+            }
+            Outcome::Ok(elements)
         };
         Ok(match kind {
             ObjectKind::List | ObjectKind::Slice => Self::List(elements()?),
@@ -196,7 +198,7 @@ impl Typed for Data {
 
 impl FromDatum for Data {
     fn from_datum(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self> {
-        Self::take(datum, heap, Self::MAX_DEPTH, &mut 0)
+        Self::take(datum, heap, Self::MAX_DEPTH)
     }
 }
 

@@ -41,6 +41,8 @@ pub type Outcome<T> = Result<T, Fault>;
 impl Fault {
     /// The message of an integer division by zero.
     pub const DIVISION_BY_ZERO: &str = "division by 0";
+    /// The message of a bad range of a string.
+    pub const BAD_SUBSTRING: &str = "the range is outside the string, or splits a character";
     /// The message of a bad index.
     pub const OUT_OF_RANGE: &str = "list index out of range";
 
@@ -142,11 +144,11 @@ pub trait Heap {
     /// The module's types.
     fn types(&self) -> &Types;
 
-    /// The state that the host gave for this run.
-    fn state(&mut self) -> Option<&mut dyn Any>;
-
     /// Fails if `bytes` more would pass the limit. Ask before building something large in Rust.
     fn check_room(&self, bytes: usize) -> Outcome<()>;
+
+    /// Counts `bytes` that Rust is about to allocate against the limit, until the op returns.
+    fn charge(&mut self, bytes: usize) -> Outcome<()>;
 
     /// What `object` is, and its type. That of a tuple is not recorded, and reads as `Any`.
     fn describe(&self, object: Object) -> Outcome<(ObjectKind, Type)>;
@@ -184,6 +186,9 @@ pub trait Heap {
     /// A string.
     fn new_str(&mut self, text: &str) -> Outcome<Object>;
 
+    /// A string of these bytes of `string`, which must not split a character.
+    fn substring(&mut self, string: Object, bytes: Range<usize>) -> Outcome<Object>;
+
     /// A tuple.
     fn new_tuple(&mut self, elements: &[Datum]) -> Outcome<Object>;
 
@@ -213,6 +218,7 @@ pub fn copy_scalars(
     scalar: Scalar,
 ) -> Outcome<Elements> {
     let length = heap.length(list)?;
+    heap.charge(length.saturating_mul(scalar.bytes()))?;
     let mut elements = Elements::with_capacity(scalar, length).ok_or(Fault::Memory)?;
     for index in 0..length {
         elements
@@ -233,17 +239,19 @@ pub struct Invocation<'a> {
     pub attrs: &'a [NamedAttr],
     /// The types of the node's results, by the op's own rule.
     pub results: &'a [Type],
+    /// The state that the host gave for this run.
+    pub state: Option<&'a mut dyn Any>,
 }
 
 impl<'a> Invocation<'a> {
-    /// Puts the four together.
+    /// An evaluation without state.
     pub fn new(
         heap: &'a mut dyn Heap,
         args: &'a [Datum],
         attrs: &'a [NamedAttr],
         results: &'a [Type],
     ) -> Self {
-        Self { heap, args, attrs, results }
+        Self { heap, args, attrs, results, state: None }
     }
 
     /// The operand with this index.

@@ -42,13 +42,14 @@ pub fn repeat(call: &mut Invocation<'_>, source: usize, count: usize) -> Outcome
     Ok(Datum::Object(list))
 }
 
-/// The positions that the operands 1 to 3 select among `length`, as Python's `[start:end:step]`.
+/// The `[start:end:step]` of Python.
+pub type SliceBounds = (Option<i64>, Option<i64>, i64);
+
+/// The positions that `bounds` select among `length`.
 pub fn slice_positions(
-    call: &mut Invocation<'_>,
+    (start, end, step): SliceBounds,
     length: usize,
-) -> Outcome<impl ExactSizeIterator<Item = usize> + use<>> {
-    let (start, end, step): (Option<i64>, Option<i64>, i64) =
-        (call.arg(1)?, call.arg(2)?, call.arg(3)?);
+) -> Outcome<impl ExactSizeIterator<Item = usize>> {
     if step == 0 {
         return Err(Fault::raised("List slice should have non-zero step"));
     }
@@ -61,12 +62,12 @@ pub fn slice_positions(
     Ok((0..count as usize).map(move |index| (start + index as i64 * step) as usize))
 }
 
-/// `(list, start, end, step)`: a new list of part of it, as in Python.
-pub fn slice(call: &mut Invocation<'_>) -> Outcome<Datum> {
+/// `(list)`: a new list of the part of it that `bounds` select.
+pub fn slice(call: &mut Invocation<'_>, bounds: SliceBounds) -> Outcome<Datum> {
     let (source, length) = call.sequence(0)?;
-    let mut positions = slice_positions(call, length)?;
+    let mut positions = slice_positions(bounds, length)?;
     let (count, list) = (positions.len(), call.new_list(positions.len())?);
-    if call.arg::<i64>(3)? == 1 {
+    if bounds.2 == 1 {
         positions
             .next()
             .map_or(Ok(()), |start| call.heap.extend(list, source, start..start + count))?;
@@ -99,38 +100,39 @@ pub fn clear(call: &mut Invocation<'_>) -> Outcome<Datum> {
     call.heap.remove(list, 0..length).map(|()| Datum::None)
 }
 
-/// The elements of `list`.
+/// A copy of the elements of `list`.
 pub fn elements(heap: &mut dyn Heap, list: Object) -> Outcome<Vec<Datum>> {
-    (0..heap.length(list)?).map(|index| heap.get(list, index)).collect()
-}
-
-fn store(
-    heap: &mut dyn Heap,
-    list: Object,
-    elements: impl Iterator<Item = Datum>,
-) -> Outcome<Datum> {
-    elements
-        .enumerate()
-        .try_for_each(|(index, element)| heap.set(list, index, element))
-        .map(|()| Datum::None)
+    let length = heap.length(list)?;
+    heap.charge(length.saturating_mul(size_of::<Datum>()))?;
+    (0..length).map(|index| heap.get(list, index)).collect()
 }
 
 /// `(list)`: reverses it in place.
 pub fn reverse(call: &mut Invocation<'_>) -> Outcome<Datum> {
-    let list = call.sequence(0)?.0;
-    let elements = elements(call.heap, list)?;
-    store(call.heap, list, elements.into_iter().rev())
+    let (list, length) = call.sequence(0)?;
+    for (low, high) in (0..length / 2).zip((0..length).rev()) {
+        let (first, second) = (call.heap.get(list, low)?, call.heap.get(list, high)?);
+        call.heap.set(list, low, second)?;
+        call.heap.set(list, high, first)?;
+    }
+    Ok(Datum::None)
 }
 
 /// Sorts `list` in place. Equal elements keep their order, and NaNs come last.
 pub fn sort(heap: &mut dyn Heap, list: Object, is_descending: bool) -> Outcome<Datum> {
-    // One copy of the whole list, so that all its keys count against the heap limit together.
-    let Data::List(keys) = Data::from_datum(Datum::Object(list), heap)? else {
-        return Err(Fault::mismatch("a list"));
-    };
-    let mut keyed: Vec<_> = keys.into_iter().zip(elements(heap, list)?).collect();
+    let length = heap.length(list)?;
+    // Sorting takes half as much again.
+    heap.charge(length.saturating_mul(size_of::<(Data, Datum)>() * 3 / 2))?;
+    let mut keyed = Vec::with_capacity(length);
+    for index in 0..length {
+        let element = heap.get(list, index)?;
+        keyed.push((Data::from_datum(element, heap)?, element));
+    }
     keyed.sort_by(|a, b| if is_descending { compare(&b.0, &a.0) } else { compare(&a.0, &b.0) });
-    store(heap, list, keyed.into_iter().map(|(_, element)| element))
+    for (index, (_, element)) in keyed.into_iter().enumerate() {
+        heap.set(list, index, element)?;
+    }
+    Ok(Datum::None)
 }
 
 /// A total order, in which values of different types are ordered by their types.

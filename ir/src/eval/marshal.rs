@@ -1,10 +1,10 @@
-//! Rust values and functions, as a program sees them.
+//! Rust values, as a program sees them.
 
 use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Datum, Element, Fault, Heap, Invocation, Object, Outcome};
+use super::{Datum, Element, Fault, Heap, Object, Outcome};
 use crate::types::{Type, Types};
 
 /// A Rust type that stands for a type of the IR.
@@ -44,9 +44,13 @@ pub trait FromDatum: Typed + Sized {
     /// Copies a list of it out.
     #[doc(hidden)]
     fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
-        (0..heap.length(list)?)
-            .map(|index| Self::from_datum(heap.get(list, index)?, heap))
-            .collect()
+        let length = heap.length(list)?;
+        heap.charge(length.saturating_mul(size_of::<Self>()))?;
+        let mut elements = Vec::with_capacity(length);
+        for index in 0..length {
+            elements.push(Self::from_datum(heap.get(list, index)?, heap)?);
+        }
+        Ok(elements)
     }
 }
 
@@ -111,7 +115,15 @@ scalars! {
 
 marshal!([] (): |_| Type::NONE, |(), _| Datum::None, |_datum| ());
 
-marshal!([] String: |_| Type::STR, |text, heap| Datum::Object(heap.new_str(&text)?), |datum| heap.text(datum.object()?)?.into());
+marshal!(
+    [] String: |_| Type::STR,
+    |text, heap| Datum::Object(heap.new_str(&text)?),
+    |datum| {
+        let string = datum.object()?;
+        heap.charge(heap.length(string)?)?;
+        heap.text(string)?.into()
+    }
+);
 
 marshal!(
     [T] Option<T>: |types| types.optional(T::ty(types)),
@@ -214,69 +226,8 @@ impl<T: HostType> FromDatum for Host<T> {
     }
 }
 
-/// A Rust function or closure that can be an op: its parameters are [`FromDatum`], and its result
-/// is [`IntoDatum`]. If its first parameter is `&mut State`, that is the state given for each run.
-pub trait RustFn<Signature>: Send + Sync + 'static {
-    /// Whether it gives a `Result`.
-    const MAY_FAIL: bool;
-    /// Whether it takes the run's state.
-    const TAKES_STATE: bool;
-
-    /// The types of the operands, and of the result.
-    fn signature(types: &Types) -> (Vec<Type>, Type);
-
-    /// Calls it.
-    fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum>;
-}
-
-macro_rules! functions {
-    ($($param:ident $index:tt),*) => {
-        impl<Func, R: IntoDatum, $($param: FromDatum),*> RustFn<(R, ($($param,)*))> for Func
-        where
-            Func: Fn($($param),*) -> R + Send + Sync + 'static,
-        {
-            const MAY_FAIL: bool = R::MAY_FAIL;
-            const TAKES_STATE: bool = false;
-
-            fn signature(types: &Types) -> (Vec<Type>, Type) {
-                (vec![$($param::ty(types)),*], R::ty(types))
-            }
-
-            #[inline]
-            fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum> {
-                self($(invocation.arg($index)?),*).into_datum(invocation.heap)
-            }
-        }
-
-        impl<Func, State: Any, R: IntoDatum, $($param: FromDatum),*> RustFn<(R, State, ($($param,)*))> for Func
-        where
-            Func: Fn(&mut State, $($param),*) -> R + Send + Sync + 'static,
-        {
-            const MAY_FAIL: bool = R::MAY_FAIL;
-            const TAKES_STATE: bool = true;
-
-            fn signature(types: &Types) -> (Vec<Type>, Type) {
-                (vec![$($param::ty(types)),*], R::ty(types))
-            }
-
-            #[inline]
-            fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum> {
-                let _args = ($(invocation.arg::<$param>($index)?,)*);
-                self(state(invocation.heap)?, $(_args.$index),*).into_datum(invocation.heap)
-            }
-        }
-    };
-}
-
-fn state<State: Any>(heap: &mut dyn Heap) -> Outcome<&mut State> {
-    heap.state()
-        .and_then(<dyn Any>::downcast_mut)
-        .ok_or(Fault::NoState(std::any::type_name::<State>()))
-}
-
-macro_rules! tuples_and_functions {
+macro_rules! tuples {
     ($(($($param:ident $index:tt),+))*) => {$(
-        functions!($($param $index),+);
         marshal!(
             [$($param),+] ($($param,)+): |types| types.tuple(&[$($param::ty(types)),+]),
             |($($param,)+), heap| {
@@ -288,8 +239,7 @@ macro_rules! tuples_and_functions {
     )*};
 }
 
-functions!();
-tuples_and_functions! {
+tuples! {
     (A 0)
     (A 0, B 1)
     (A 0, B 1, C 2)

@@ -4,6 +4,7 @@ mod builtin;
 mod data;
 mod elements;
 mod formula;
+mod function;
 mod heap;
 pub mod list;
 mod marshal;
@@ -18,7 +19,8 @@ pub use formula::Formula;
 pub use heap::{
     Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome, copy_scalars,
 };
-pub use marshal::{FromDatum, Host, HostType, IntoDatum, RustFn, Typed};
+pub use function::{HostParam, RustFn};
+pub use marshal::{FromDatum, Host, HostType, IntoDatum, Typed};
 pub use prim::{Operator, Prim, Scalar};
 
 /// Rust code that evaluates an op. It gives `None` for no result, and a tuple for several.

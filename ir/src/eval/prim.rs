@@ -31,6 +31,11 @@ impl Scalar {
         [Type::BOOL, Type::INT, Type::I32, Type::FLOAT, Type::F32][self as usize]
     }
 
+    /// How many bytes it takes in a slice.
+    pub const fn bytes(self) -> usize {
+        [1, 8, 4, 8, 4][self as usize]
+    }
+
     /// Whether it is `float` or `f32`.
     pub const fn is_float(self) -> bool {
         matches!(self, Self::Float | Self::F32)

@@ -1,5 +1,6 @@
 //! The keys that users hold. Each carries its graph's epoch, so it never reaches another graph.
 
+use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -7,8 +8,14 @@ use super::Graph;
 use super::storage::{BlockIdx, NodeIdx, Owner, ValueIdx};
 
 /// A number that one arena has to itself. It comes round again only after 2^32 others.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(super) struct Epoch(NonZeroU32);
+
+/// It depends on what else the process has done, so it must not reach a hash: the order of a map
+/// of handles would then differ from run to run.
+impl Hash for Epoch {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
 
 impl Epoch {
     pub(super) fn fresh() -> Self {

@@ -51,6 +51,13 @@ impl Module {
         importer.begin(ops);
         for mut graph in other.graphs.drain() {
             graph.remap(&mut importer);
+            let context = &mut *importer.to;
+            context.declarations.note_import(graph.name(), true);
+            for node in graph.references() {
+                if let Some(name) = context.referenced_graph(node) {
+                    context.declarations.note_import(name, false);
+                }
+            }
             self.graphs.insert(graph);
         }
         Ok(())

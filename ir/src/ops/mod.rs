@@ -22,7 +22,7 @@ pub use rules::{
     check_arguments, list_of_operands, list_unpacked, tuple_of_operands, tuple_unpacked,
 };
 pub use schema::{Param, Schema};
-pub use standard::{string_comparisons, string_concat};
+pub use standard::string_comparisons;
 pub(crate) use table::{OpTable, Resolution};
 
 use crate::attr::{Attr, NamedAttr};
@@ -96,6 +96,8 @@ pub(crate) enum Typing {
 #[derive(Clone)]
 pub struct OpDef {
     name: Box<str>,
+    /// That of its [`DefinedOp`](crate::DefinedOp), or 0 if no registry has defined it.
+    pub(crate) serial: u64,
     pub(crate) typing: Typing,
     effects: Effects,
     callee: Option<CalleeRule>,
@@ -112,6 +114,7 @@ impl OpDef {
     fn with_typing(name: &str, typing: Typing) -> Self {
         Self {
             name: name.into(),
+            serial: 0,
             typing,
             effects: Effects::ANYTHING,
             callee: None,

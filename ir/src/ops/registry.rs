@@ -1,6 +1,7 @@
 //! The ops and types that a compiler knows, before it has seen any module.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -11,7 +12,7 @@ use crate::buffer::BufferRegistry;
 use crate::eval::{Evaluation, Prim, RustFn, Scalar};
 use crate::limits::{LimitError, Limits};
 use crate::memory::Memory;
-use crate::op_id::Op;
+use crate::op_id::{DefinedOp, Op};
 use crate::syntax::Cursor;
 use crate::types::{AnnotationRule, Contents, Parts, SubtypeRule, Type, TypeKind, Types};
 
@@ -38,6 +39,9 @@ pub enum DefineError {
     /// The op's formula does not have the types of its schema.
     #[error("the formula of `{0}` does not fit its types")]
     Formula(String),
+    /// The op's schema was read by another registry.
+    #[error("the schema of `{0}` has a type of another registry")]
+    ForeignType(String),
     /// There are too many ops.
     #[error(transparent)]
     Limit(#[from] LimitError),
@@ -91,6 +95,8 @@ pub struct Registry {
     pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
     pub(super) effect_rules: Vec<EffectRule>,
     has_extensions: bool,
+    /// How many ops every registry starts with.
+    standard_count: usize,
     buffers: BufferRegistry,
     pub(super) prims: FxHashMap<Prim, Op>,
 }
@@ -112,18 +118,24 @@ impl Registry {
             }
             ops.by_index.push(def);
         }
-        let (types, open_namespaces, effect_rules, prims, buffers) = Default::default();
         let mut registry = Self {
-            types,
+            types: Arc::default(),
             ops,
-            open_namespaces,
-            effect_rules,
+            open_namespaces: IndexSet::default(),
+            effect_rules: Vec::new(),
             has_extensions: false,
-            prims,
-            buffers,
+            standard_count: 0,
+            prims: FxHashMap::default(),
+            buffers: BufferRegistry::default(),
         };
         super::standard::register(&mut registry).expect("the standard ops are well formed");
+        registry.standard_count = registry.ops.by_index.len();
         registry
+    }
+
+    /// Whether `op` is one that has the same id in every registry.
+    pub(crate) fn is_standard(&self, op: Op) -> bool {
+        op.index() < self.standard_count
     }
 
     /// Its types. Those made here mean the same in every module that uses the registry.
@@ -142,8 +154,9 @@ impl Registry {
     }
 
     /// Adds an op. Ops with schemas may share a name if their overload names differ.
-    pub fn define(&mut self, def: impl Into<OpDef>) -> Result<Op, DefineError> {
-        let def: OpDef = def.into();
+    pub fn define(&mut self, def: impl Into<OpDef>) -> Result<DefinedOp, DefineError> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        let mut def: OpDef = def.into();
         let name = read_whole(def.name(), Cursor::op_name)?.to_owned();
         let clashes = |&other: &Op| match (self.ops.by_index[other.index()].schema(), def.schema())
         {
@@ -152,6 +165,12 @@ impl Registry {
         };
         if self.ops.overloads(&name).iter().any(clashes) {
             return Err(DefineError::Duplicate(format!("{def:?}")));
+        }
+        if let Some(schema) = def.schema() {
+            let params = schema.params().iter().map(|param| &param.ty);
+            if !params.chain(schema.results()).all(|&ty| self.types.contains(ty)) {
+                return Err(DefineError::ForeignType(name));
+            }
         }
         if let Some(Evaluation::Formula(formula)) = def.evaluation() {
             let fits = |schema: &Schema| {
@@ -165,9 +184,11 @@ impl Registry {
         }
         self.has_extensions |= !def.extensions.is_empty();
         let is_call = def.callee_rule().is_some();
+        let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
+        def.serial = serial;
         let op = self.ops.push(0, def, is_call)?;
         self.ops.add_overload(&name, op);
-        Ok(op)
+        Ok(DefinedOp { op, serial })
     }
 
     /// Adds an op whose types and evaluation are those of a Rust function or closure. If that gives
@@ -181,7 +202,7 @@ impl Registry {
         name: &str,
         effects: Effects,
         function: F,
-    ) -> Result<Op, DefineError> {
+    ) -> Result<DefinedOp, DefineError> {
         let (params, result) = F::signature(&self.types);
         let schema = Schema::new(
             name,
@@ -219,20 +240,31 @@ impl Registry {
         self.effect_rules.push(rule);
     }
 
-    /// Defines a named type without parameters, so that schemas do not take it for a variable.
+    /// Defines a named type without parameters, so that schemas do not take it for a variable. A
+    /// name that is taken is refused, as by [`define_alias`](Self::define_alias).
     pub fn define_type(&mut self, name: &str, contents: Contents) -> Type {
-        let ty = self.types.named(name, &[]);
-        Arc::make_mut(&mut self.types).vocabulary_mut().contents.insert(ty, contents);
-        self.define_atom(name, ty)
+        let ty = self.define_atom(name, self.types.named(name, &[]));
+        if self.types.contains(ty) {
+            Arc::make_mut(&mut self.types).vocabulary_mut().contents.insert(ty, contents);
+        }
+        ty
     }
 
-    /// Defines `name` as another spelling of `ty`.
+    /// Defines `name` as another spelling of `ty`. If another type has the name, that keeps it, and
+    /// what this gives is an error wherever it is used.
     pub fn define_alias(&mut self, name: &str, ty: Type) -> Type {
         self.define_atom(name, self.types.intern(Parts::new(TypeKind::Alias, name, &[ty])))
     }
 
     fn define_atom(&mut self, name: &str, ty: Type) -> Type {
-        Arc::make_mut(&mut self.types).vocabulary_mut().atoms.insert(name.into(), ty);
+        let atoms = &self.types.vocabulary().atoms;
+        match Type::singleton_named(name).or_else(|| atoms.get(name).copied()) {
+            Some(owner) if owner != ty => return Type::MISNAMED,
+            None if self.types.contains(ty) => {
+                Arc::make_mut(&mut self.types).vocabulary_mut().atoms.insert(name.into(), ty);
+            }
+            _ => {}
+        }
         ty
     }
 

@@ -11,6 +11,7 @@ use super::{DefineError, OpDef, Param, Registry, Schema, Typing};
 use crate::limits::LimitError;
 use crate::memory::Memory;
 use crate::op_id::Op;
+use crate::suggest::{did_you_mean, most_similar};
 use crate::types::{Type, TypeKind, Types};
 
 #[derive(Clone)]
@@ -185,12 +186,27 @@ impl OpTable {
         )
     }
 
+    fn is_in_open_namespace(&self, name: &str) -> bool {
+        name.split_once("::")
+            .is_some_and(|(namespace, _)| self.registry.open_namespaces.contains(namespace))
+    }
+
     fn is_fully_known(&self, name: &str) -> bool {
-        let is_open = name
-            .split_once("::")
-            .is_some_and(|(namespace, _)| self.registry.open_namespaces.contains(namespace));
         !self.own.overloads(name).is_empty()
-            || (!is_open && !self.registry.ops.overloads(name).is_empty())
+            || (!self.is_in_open_namespace(name) && !self.registry.ops.overloads(name).is_empty())
+    }
+
+    /// Fails, with a suggestion, if no node of the module can have an op called `name`.
+    pub(crate) fn check_name(&self, name: &str) -> Result<(), String> {
+        let exists = self.overloads(name).next().is_some()
+            || self.is_in_open_namespace(name)
+            || self.undeclared.keys().any(|(used, _)| **used == *name);
+        if exists { Ok(()) } else { Err(self.explain_unknown(name)) }
+    }
+
+    pub(crate) fn explain_unknown(&self, name: &str) -> String {
+        let known = self.registry.ops().chain(&self.own.by_index).map(OpDef::name);
+        format!("there is no op named `{name}`{}", did_you_mean(most_similar(name, known)))
     }
 
     pub(crate) fn committed_memory(&self) -> Memory {

@@ -4,6 +4,7 @@
 //! every use of it, so nothing is counted.
 
 mod display;
+mod ids;
 mod subtype;
 mod table;
 mod vocabulary;
@@ -13,7 +14,8 @@ pub(crate) use table::{Parts, Style};
 pub(crate) use vocabulary::Vocabulary;
 pub use vocabulary::{AnnotationRule, Contents, SubtypeRule};
 
-/// A type. Compound ones mean something only to the [`Types`] that made them.
+/// A type. A compound one serves in the [`Types`] that made it, in later clones of that, and, if
+/// that is a registry's, in its modules. Anywhere else it is refused.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
@@ -70,13 +72,21 @@ impl Type {
     const SINGLETON_NAMES: [&str; 9] =
         ["Any", "NoneType", "bool", "int", "i32", "float", "f32", "str", "Function"];
 
-    const TAG_SHIFT: u32 = 28;
-    /// Set if a module's table holds the type, clear if the registry's does.
-    const LOCAL: u32 = 1 << 27;
+    /// Stands for a type that was to be made from another table's.
+    pub(crate) const FOREIGN: Self = Self(Self::ID_MASK);
+    /// Stands for a type that was to get a name that is taken.
+    pub(crate) const MISNAMED: Self = Self(Self::ID_MASK - 1);
 
-    fn compound(kind: TypeKind, is_local: bool, index: u32) -> Self {
-        assert!(index < Self::LOCAL, "fewer than 2^27 types");
-        Self((kind as u32) << Self::TAG_SHIFT | if is_local { Self::LOCAL } else { 0 } | index)
+    const TAG_SHIFT: u32 = ids::ID_BITS;
+    const ID_MASK: u32 = (1 << Self::TAG_SHIFT) - 1;
+
+    fn compound(kind: TypeKind, id: u32) -> Self {
+        Self((kind as u32) << Self::TAG_SHIFT | id)
+    }
+
+    #[inline]
+    fn home(self) -> ids::Home {
+        ids::Home::of(self.0 & Self::ID_MASK)
     }
 
     /// What sort of type this is.
@@ -119,7 +129,7 @@ impl std::fmt::Debug for Type {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.singleton_name() {
             Some(name) => f.write_str(name),
-            None => write!(f, "{:?}#{}", self.kind(), self.0 & !(!0 << Self::TAG_SHIFT)),
+            None => write!(f, "{:?}#{}", self.kind(), self.0 & Self::ID_MASK),
         }
     }
 }

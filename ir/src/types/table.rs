@@ -1,9 +1,15 @@
 //! The table of compound types.
+//!
+//! A module's table lies on top of its registry's. The types that the registry had when the module
+//! was made are *early*, and the module uses them as they are. A *late* one may repeat a type that
+//! the module has already made, so the module gives it an entry of its own, which says what its
+//! plain form is there. Either way a table gives the same id for a type each time it is asked.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
 
+use super::ids::{Home, Pages};
 use super::{Type, TypeKind, Vocabulary};
 use crate::intern::{Interner, OwnsBytes};
 use crate::memory::Memory;
@@ -67,18 +73,38 @@ impl OwnsBytes for Entry {
 }
 
 impl Entry {
+    fn id(&self) -> Type {
+        self.id
+    }
+
     fn parts(&self) -> Parts<'_> {
         Parts { kind: self.id.kind(), style: self.style, name: &self.name, args: &self.args }
     }
 }
 
 /// Interns compound types and answers questions about them. Threads can share it.
-#[derive(Clone)]
 pub struct Types {
     /// For a module's table, the registry's, so that making a module copies nothing.
     shared: Option<Arc<Types>>,
+    /// How many of the registry's types are early.
+    early: u32,
     entries: Interner<Entry>,
+    pages: Mutex<Pages>,
     vocabulary: Vocabulary,
+}
+
+impl Clone for Types {
+    fn clone(&self) -> Self {
+        // The entries first, so that the copy has the pages of all of them.
+        let entries = self.entries.clone();
+        Self {
+            shared: self.shared.clone(),
+            early: self.early,
+            entries,
+            pages: Mutex::new(self.pages().clone()),
+            vocabulary: self.vocabulary.clone(),
+        }
+    }
 }
 
 /// Every table starts with these of each scalar, so that a call from the host finds them without a
@@ -87,8 +113,13 @@ const SEQUENCES: [TypeKind; 3] = [TypeKind::List, TypeKind::Slice, TypeKind::Sli
 
 impl Default for Types {
     fn default() -> Self {
-        let types =
-            Self { shared: None, entries: Interner::default(), vocabulary: Vocabulary::default() };
+        let types = Self {
+            shared: None,
+            early: u32::MAX,
+            entries: Interner::default(),
+            pages: Mutex::new(Pages::starting_with_the_common_page()),
+            vocabulary: Vocabulary::default(),
+        };
         for (kind, scalar) in SEQUENCES
             .into_iter()
             .flat_map(|kind| (Type::BOOL.0..=Type::F32.0).map(move |scalar| (kind, Type(scalar))))
@@ -102,16 +133,22 @@ impl Default for Types {
 impl Types {
     pub(crate) fn on_top_of(shared: Arc<Types>) -> Self {
         Self {
+            early: shared.entries.len(),
             shared: Some(shared),
             entries: Interner::default(),
+            pages: Mutex::default(),
             vocabulary: Vocabulary::default(),
         }
+    }
+
+    fn pages(&self) -> MutexGuard<'_, Pages> {
+        self.pages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     #[inline]
     fn sequence(&self, row: usize, element: Type) -> Type {
         if element.is_scalar() {
-            Type::compound(SEQUENCES[row], false, 5 * row as u32 + element.0 - Type::BOOL.0)
+            Type::compound(SEQUENCES[row], 5 * row as u32 + element.0 - Type::BOOL.0)
         } else {
             self.intern(Parts::new(SEQUENCES[row], "", &[element]))
         }
@@ -183,19 +220,50 @@ impl Types {
     }
 
     pub(crate) fn intern(&self, parts: Parts<'_>) -> Type {
-        if let Some(known) = self.shared.as_deref().and_then(|shared| shared.find(parts)) {
-            return known;
+        let shared = self.shared.as_deref().and_then(|shared| shared.find(parts)).map(Entry::id);
+        if let Some(early) = shared.filter(|&ty| !self.is_late(ty)) {
+            return early;
+        } else if let Some(own) = self.find(parts) {
+            return own.id;
         }
-        self.find(parts).unwrap_or_else(|| self.add(parts, self.simplify(parts)))
+        match parts.args.iter().find(|&&arg| !self.contains(arg)) {
+            Some(&Type::MISNAMED) => Type::MISNAMED,
+            Some(_) => Type::FOREIGN,
+            None => self.add(parts, shared),
+        }
     }
 
-    fn find(&self, parts: Parts<'_>) -> Option<Type> {
-        let index = self.entries.find(&parts, |entry| entry.parts() == parts)?;
-        Some(Type::compound(parts.kind, self.shared.is_some(), index))
+    fn find(&self, parts: Parts<'_>) -> Option<&Entry> {
+        self.entries.get(self.entries.find(&parts, |entry| entry.parts() == parts)?)
     }
 
-    fn add(&self, parts: Parts<'_>, plain: Option<Type>) -> Type {
-        let id_of = |index| Type::compound(parts.kind, self.shared.is_some(), index);
+    #[inline]
+    fn is_late(&self, ty: Type) -> bool {
+        let home = ty.home();
+        ty.kind() != TypeKind::Singleton && !home.is_in_module && home.index >= self.early
+    }
+
+    /// The plain form of a late type. Its late parts get their entries first, so nothing recurses.
+    #[cold]
+    fn plain_of_late(&self, ty: Type) -> Type {
+        let lacks_entry = |ty: Type| self.is_late(ty) && self.find(self.parts(ty)).is_none();
+        let mut pending = vec![ty];
+        while let Some(&next) = pending.last() {
+            let waiting = pending.len();
+            if lacks_entry(next) {
+                pending.extend(self.args(next).iter().copied().filter(|&arg| lacks_entry(arg)));
+            }
+            if pending.len() == waiting {
+                self.intern(self.parts(next));
+                pending.pop();
+            }
+        }
+        self.find(self.parts(ty)).map_or(ty, |entry| entry.plain)
+    }
+
+    /// `late` is the id that the registry has for these parts.
+    fn add(&self, parts: Parts<'_>, late: Option<Type>) -> Type {
+        let plain = self.simplify(parts);
         let level = u32::from(parts.kind != TypeKind::Alias);
         let nested =
             parts.args.iter().map(|&arg| self.depth(arg) as u32 + level).max().unwrap_or(0);
@@ -203,17 +271,22 @@ impl Types {
             parts.args.iter().fold(1_u32, |size, &arg| size.saturating_add(self.size(arg) as u32));
         let has_variables = parts.kind == TypeKind::Variable
             || parts.args.iter().any(|&arg| self.has_variables(arg));
-        let make = |parts: Parts<'_>, index| Entry {
-            id: id_of(index),
-            style: parts.style,
-            name: parts.name.into(),
-            args: parts.args.into(),
-            plain: plain.unwrap_or(id_of(index)),
-            depth: nested,
-            size,
-            has_variables,
+        let make = |parts: Parts<'_>, index| {
+            let home = Home { is_in_module: self.shared.is_some(), index };
+            let id = late.unwrap_or_else(|| Type::compound(parts.kind, self.pages().id_for(home)));
+            Entry {
+                id,
+                style: parts.style,
+                name: parts.name.into(),
+                args: parts.args.into(),
+                plain: plain.unwrap_or(id),
+                depth: nested,
+                size,
+                has_variables,
+            }
         };
-        id_of(self.entries.intern(parts, |entry, parts| entry.parts() == *parts, make))
+        let index = self.entries.intern(parts, |entry, parts| entry.parts() == *parts, make);
+        self.entries.get(index).map_or(Type::FOREIGN, Entry::id)
     }
 
     /// The plain form of `parts`, unless they are plain already.
@@ -226,7 +299,11 @@ impl Types {
             TypeKind::Optional | TypeKind::Union => {
                 args = args.iter().flat_map(|&arg| self.members(arg)).collect();
                 args.extend((parts.kind == TypeKind::Optional).then_some(Type::NONE));
-                args.sort_unstable_by_key(|member| member.0);
+                // Not by id, which depends on what else the process has made.
+                args.sort_unstable_by_key(|&member| match member.kind() {
+                    TypeKind::Singleton => Ok(member.0),
+                    _ => Err(member.home()),
+                });
                 args.dedup();
                 plain.kind = TypeKind::Union;
                 match args[..] {
@@ -248,9 +325,9 @@ impl Types {
         if ty.kind() == TypeKind::Singleton {
             return None;
         }
-        let table =
-            if ty.0 & Type::LOCAL == 0 { self.shared.as_deref().unwrap_or(self) } else { self };
-        table.entries.get(ty.0 & (Type::LOCAL - 1)).filter(|entry| entry.id == ty)
+        let home = ty.home();
+        let table = if home.is_in_module { self } else { self.shared.as_deref().unwrap_or(self) };
+        table.entries.get(home.index).filter(|entry| entry.id == ty)
     }
 
     pub(crate) fn parts(&self, ty: Type) -> Parts<'_> {
@@ -261,13 +338,27 @@ impl Types {
     /// Whether this table can explain `ty`. It cannot if the type is another module's.
     #[inline]
     pub fn contains(&self, ty: Type) -> bool {
-        ty.kind() == TypeKind::Singleton || self.entry(ty).is_some()
+        ty.singleton_name().is_some() || self.entry(ty).is_some()
+    }
+
+    /// Fails, with the reason, unless this table [contains](Self::contains) `ty`.
+    #[inline]
+    pub(crate) fn check(&self, ty: Type) -> Result<(), &'static str> {
+        match ty {
+            _ if self.contains(ty) => Ok(()),
+            Type::MISNAMED => Err("the type was defined under a name that another type has"),
+            _ => Err("the type belongs to another module or registry, or a part of it does"),
+        }
     }
 
     /// The one form that all spellings of `ty` share: aliases are resolved, and unions flattened.
     #[inline]
     pub fn plain(&self, ty: Type) -> Type {
-        self.entry(ty).map_or(ty, |entry| entry.plain)
+        match self.entry(ty) {
+            None => ty,
+            Some(_) if self.is_late(ty) => self.plain_of_late(ty),
+            Some(entry) => entry.plain,
+        }
     }
 
     /// The types that `ty` is made of, such as a list's element or a tuple's fields.
@@ -325,7 +416,7 @@ impl Types {
     }
 
     pub(crate) fn committed_memory(&self) -> Memory {
-        self.entries.committed_memory()
+        self.entries.committed_memory() + self.pages().committed_memory()
     }
 }
 

@@ -4,11 +4,11 @@ use inlayer_ir::ops::TypeList;
 use inlayer_ir::{
     Callee, Effects, Graph, Module, NodeRef, Operands, Symbol, Traits, Types, ValueRef,
 };
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{CallGraph, Facts};
-use crate::session::WORTH_THREADS;
+use crate::Threads;
+use crate::session::NODES_TO_READ;
 
 /// The effects of every function that is called directly. They stay true while passes change the
 /// functions, since no pass adds to what a function does.
@@ -38,7 +38,7 @@ impl Signature {
 
 impl Summaries {
     /// Takes time linear in the size of the functions that are called.
-    pub fn new(module: &Module, calls: &CallGraph) -> Self {
+    pub fn new(module: &Module, calls: &CallGraph, threads: &Threads) -> Self {
         let mut is_called = vec![false; module.graphs.len()];
         (0..module.graphs.len())
             .flat_map(|graph| calls.calls(graph))
@@ -58,11 +58,9 @@ impl Summaries {
                 Facts::new(&module.context, &none),
             )
         };
-        let own: Vec<Effects> = if is_called.len() > 2 && module.node_count() > WORTH_THREADS {
-            is_called.par_iter().enumerate().map(own_effects).collect()
-        } else {
-            is_called.iter().enumerate().map(own_effects).collect()
-        };
+        let called = module.graphs.iter().zip(&is_called).filter(|(_, is_called)| **is_called);
+        let shares = called.map(|(graph, _)| graph.node_count()).sum::<usize>() / NODES_TO_READ;
+        let own = threads.map(is_called.iter().enumerate().collect(), shares, own_effects);
         for component in calls.components() {
             let graphs = || {
                 component

@@ -8,7 +8,6 @@ use inlayer_ir::eval::Builtin;
 use inlayer_ir::{
     Chain, Graph, InlineHint, Inlining, Linkage, Module, Node, NodeRef, Op, Step, Symbol, ValueRef,
 };
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cost::{Candidate, Inline, Reason, Remark, cost};
@@ -16,6 +15,7 @@ use super::site::replace_call;
 use super::{fits, keep};
 use crate::analysis::{CallGraph, Facts, Summaries};
 use crate::simplify::closed_sites;
+use crate::session::NODES_TO_READ;
 use crate::{Pass, PassError, Session, Simplify};
 
 /// How often a graph is looked at again, for calls that inlining has revealed or made cheaper.
@@ -122,11 +122,11 @@ impl Driver<'_> {
             changed |= self.apply(module, &names, work, session)?;
             names.iter().for_each(|name| _ = self.measures.remove(name));
             if names.len() > MANY_GRAPHS {
-                self.measures.par_extend(
-                    names
-                        .par_iter()
-                        .filter_map(|&name| Some((name, measure(module.graphs.get(name)?)))),
-                );
+                let graphs: Vec<_> =
+                    names.iter().filter_map(|&name| module.graphs.get(name)).collect();
+                let nodes: usize = graphs.iter().map(|graph| graph.node_count()).sum();
+                let measured = |graph: &Graph| (graph.name(), measure(graph));
+                self.measures.extend(session.threads.map(graphs, nodes / NODES_TO_READ, measured));
             }
             let graphs = names
                 .iter()

@@ -16,9 +16,10 @@ use crate::analysis::Facts;
 /// The nodes that later ones may repeat.
 pub(super) struct Available {
     /// A node goes by one of its operands if it is the first to, which most are, and else by a
-    /// hash.
+    /// hash. That has all 64 bits: it takes in ids that differ from run to run, and a collision
+    /// would lose a merge in some runs only.
     by_operand: ValueMap<Option<Node>>,
-    by_hash: FxHashMap<u32, Option<Node>>,
+    by_hash: FxHashMap<u64, Option<Node>>,
 }
 
 impl Available {
@@ -43,18 +44,16 @@ impl Available {
     }
 
     fn hashed_entry(&mut self, node: NodeRef<'_>, facts: Facts<'_>) -> &mut Option<Node> {
-        let is_commutative = is_commutative(node, facts);
-        let mix = |hash: u64, operand: ValueRef<'_>| {
-            if is_commutative {
-                hash.wrapping_add(hash_of(operand.id()))
-            } else {
-                hash_of((hash, operand.id()))
+        let mut hasher = FxHasher::default();
+        (node.op(), node.attrs()).hash(&mut hasher);
+        node.results().for_each(|result| result.ty().hash(&mut hasher));
+        match (node.operand(0), node.operand(1)) {
+            (Some(a), Some(b)) if node.operands().len() == 2 && is_commutative(node, facts) => {
+                (a.id().min(b.id()), a.id().max(b.id())).hash(&mut hasher);
             }
-        };
-        let hash = node
-            .operands()
-            .fold(hash_of((node.op(), node.attrs(), node.result(0).map(ValueRef::ty))), mix);
-        self.by_hash.entry((hash ^ hash >> 32) as u32).or_default()
+            _ => node.operands().for_each(|operand| operand.id().hash(&mut hasher)),
+        }
+        self.by_hash.entry(hasher.finish()).or_default()
     }
 }
 
@@ -63,12 +62,6 @@ const UNREPEATABLE: Traits = Traits::WRITES_STATE
     .union(Traits::RANDOM)
     .union(Traits::TOUCHES_ESCAPED)
     .union(Traits::NEVER_RETURNS);
-
-fn hash_of(value: impl Hash) -> u64 {
-    let mut hasher = FxHasher::default();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
 
 impl Sweep<'_> {
     #[inline(always)]

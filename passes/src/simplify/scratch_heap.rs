@@ -1,6 +1,5 @@
 //! A small heap in which the folder runs ops on constants. Its size is the folder's budget.
 
-use std::any::Any;
 use std::ops::Range;
 
 use inlayer_ir::eval::{Datum, Fault, Heap, HostValue, Object, ObjectKind, Outcome};
@@ -69,8 +68,8 @@ impl Heap for ScratchHeap<'_> {
         self.types
     }
 
-    fn state(&mut self) -> Option<&mut dyn Any> {
-        None
+    fn charge(&mut self, bytes: usize) -> Outcome<()> {
+        self.check_room(bytes)
     }
 
     fn check_room(&self, bytes: usize) -> Outcome<()> {
@@ -130,6 +129,11 @@ impl Heap for ScratchHeap<'_> {
 
     fn new_str(&mut self, text: &str) -> Outcome<Object> {
         self.add(ObjectKind::Str, Type::STR, &[], text)
+    }
+
+    fn substring(&mut self, string: Object, bytes: Range<usize>) -> Outcome<Object> {
+        let part = self.text(string)?.get(bytes).ok_or_else(refuse)?.to_owned();
+        self.new_str(&part)
     }
 
     fn new_tuple(&mut self, elements: &[Datum]) -> Outcome<Object> {

@@ -68,7 +68,10 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         (
             "list::slice(t[] list, int? start, int? end, int step) -> t[]",
             raising(copies),
-            list::slice,
+            |call| {
+                let bounds = (call.arg(1)?, call.arg(2)?, call.arg(3)?);
+                list::slice(call, bounds)
+            },
         ),
         ("slice::to_list(Slice(t) slice) -> t[]", copies, list::concat),
     ];

@@ -4,11 +4,11 @@ mod aggregate;
 mod list;
 mod text;
 
-pub use text::{string_comparisons, string_concat};
+pub use text::string_comparisons;
 
 use super::{DefineError, Effects, OpDef, Registry, Schema};
 use crate::eval::{Builtin, Evaluation, Formula, Prim};
-use crate::op_id::Op;
+use crate::op_id::{DefinedOp, Op};
 
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     for prim in Prim::all() {
@@ -16,7 +16,7 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         let schema =
             Schema::new(&prim.to_string(), &params, &[prim.result().ty()], registry.types());
         let op = registry.define(OpDef::from(schema).computing(Formula::from(prim)))?;
-        registry.prims.insert(prim, op);
+        registry.prims.insert(prim, op.id());
     }
     aggregate::register(registry)?;
     list::register(registry)?;
@@ -55,7 +55,7 @@ impl Registry {
         schema: &str,
         effects: Effects,
         evaluation: impl Into<Evaluation>,
-    ) -> Result<Op, DefineError> {
+    ) -> Result<DefinedOp, DefineError> {
         self.define(
             OpDef::from(self.schema(schema)?).with_effects(effects).evaluated_by(evaluation),
         )

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::eval::{Builtin, Data, Datum, Evaluation};
+use crate::eval::{Builtin, Data, Datum, Evaluation, Fault};
 use crate::ops::*;
 
 /// The six comparisons of strings by their bytes, by name.
@@ -23,20 +23,10 @@ pub fn string_comparisons() -> impl Iterator<Item = (&'static str, Evaluation)> 
     })
 }
 
-/// The concatenation of two strings.
-pub fn string_concat() -> Evaluation {
-    Evaluation::native(|call| {
-        let parts = [call.text(0)?, call.text(1)?];
-        call.heap.check_room(parts[0].len() + parts[1].len())?;
-        let text = parts.concat();
-        call.give(text)
-    })
-}
-
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     let (pure, raises) = (Effects::PURE, Effects::PURE.with(Traits::RAISES));
     registry.define_op("str::len(str text) -> int", pure, Builtin::Length)?;
-    registry.define_op("str::concat(str first, str second) -> str", pure, string_concat())?;
+    registry.define_op("str::concat(str first, str second) -> str", pure, Builtin::Append)?;
     for (name, evaluation) in string_comparisons() {
         registry.define_op(
             &format!("str::{name}(str first, str second) -> bool"),
@@ -50,18 +40,16 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
             other => other.to_string(),
         }
     })?;
-    registry.define_function("str::find", pure, |text: String, part: String| {
-        text.find(&part).map(|at| at as i64)
+    registry.define_function("str::find", pure, |text: &str, part: &str| {
+        text.find(part).map(|at| at as i64)
     })?;
-    registry.define_function("str::slice", raises, |text: String, start: i64, end: i64| {
-        let part = usize::try_from(start)
-            .ok()
-            .zip(usize::try_from(end).ok())
-            .and_then(|(start, end)| text.get(start..end));
-        part.map(str::to_owned).ok_or("the range is outside the string, or splits a character")
-    })?;
-    registry.define_function("str::parse_int", pure, |text: String| text.parse::<i64>().ok())?;
-    registry
-        .define_function("str::parse_float", pure, |text: String| text.parse::<f64>().ok())
-        .map(drop)
+    let slice = Evaluation::native(|call| {
+        let position = |at: i64| usize::try_from(at).map_err(|_| Fault::raised(Fault::BAD_SUBSTRING));
+        let bytes = position(call.arg(1)?)?..position(call.arg(2)?)?;
+        call.heap.substring(call.datum(0)?.object()?, bytes).map(Datum::Object)
+    });
+    registry.define_op("str::slice(str text, int start, int end) -> str", raises, slice)?;
+    registry.define_function("str::parse_int", pure, |text: &str| text.parse::<i64>().ok())?;
+    registry.define_function("str::parse_float", pure, |text: &str| text.parse::<f64>().ok())?;
+    Ok(())
 }

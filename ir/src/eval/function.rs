@@ -1,0 +1,133 @@
+//! Rust functions as ops.
+
+use std::any::Any;
+
+use super::{Datum, Fault, FromDatum, Heap, IntoDatum, Invocation, Object, Outcome};
+use crate::types::{Type, Types};
+
+/// What a [`RustFn`] can take: a copy of an operand, or a `&str` that borrows one.
+///
+/// Copying changes the heap and borrowing holds it still, so all copies are made first.
+pub trait HostParam {
+    /// The same type, borrowing for `'a` if it borrows.
+    type Value<'a>;
+    /// The copy, or what is to be borrowed.
+    type Taken;
+
+    /// Its type in the IR.
+    fn param_type(types: &Types) -> Type;
+
+    /// The first step.
+    fn take(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self::Taken>;
+
+    /// The second step.
+    fn lend(taken: Self::Taken, heap: &dyn Heap) -> Outcome<Self::Value<'_>>;
+}
+
+impl<T: FromDatum> HostParam for T {
+    type Value<'a> = T;
+    type Taken = T;
+
+    fn param_type(types: &Types) -> Type {
+        T::ty(types)
+    }
+
+    #[inline]
+    fn take(datum: Datum, heap: &mut dyn Heap) -> Outcome<T> {
+        T::from_datum(datum, heap)
+    }
+
+    #[inline]
+    fn lend(copy: T, _: &dyn Heap) -> Outcome<T> {
+        Ok(copy)
+    }
+}
+
+impl HostParam for &str {
+    type Value<'a> = &'a str;
+    type Taken = Object;
+
+    fn param_type(_: &Types) -> Type {
+        Type::STR
+    }
+
+    #[inline]
+    fn take(datum: Datum, _: &mut dyn Heap) -> Outcome<Object> {
+        datum.object()
+    }
+
+    #[inline]
+    fn lend(string: Object, heap: &dyn Heap) -> Outcome<&str> {
+        heap.text(string)
+    }
+}
+
+/// A Rust function or closure that can be an op: its parameters are [`HostParam`]s, and its result
+/// is [`IntoDatum`]. If its first parameter is `&mut State`, that is the state given for each run.
+pub trait RustFn<Signature>: Send + Sync + 'static {
+    /// Whether it gives a `Result`.
+    const MAY_FAIL: bool;
+    /// Whether it takes the run's state.
+    const TAKES_STATE: bool;
+
+    /// The types of the operands, and of the result.
+    fn signature(types: &Types) -> (Vec<Type>, Type);
+
+    /// Calls it.
+    fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum>;
+}
+
+fn state_of<'a, State: Any>(state: &'a mut Option<&mut dyn Any>) -> Outcome<&'a mut State> {
+    let state = state.as_deref_mut().and_then(<dyn Any>::downcast_mut);
+    state.ok_or(Fault::NoState(std::any::type_name::<State>()))
+}
+
+/// The first bound on `Func` lets Rust infer the parameters, and the second says that it can borrow
+/// them for any time.
+macro_rules! rust_fn {
+    ($takes_state:literal, [$($state:ident)?], $($param:ident $index:tt),*) => {
+        impl<Func, $($state: Any,)? R: IntoDatum, $($param: HostParam),*>
+            RustFn<(R, $($state,)? ($($param,)*))> for Func
+        where
+            Func: Fn($(&mut $state,)? $($param),*) -> R + Send + Sync + 'static,
+            Func: Fn($(&mut $state,)? $($param::Value<'_>),*) -> R,
+        {
+            const MAY_FAIL: bool = R::MAY_FAIL;
+            const TAKES_STATE: bool = $takes_state;
+
+            fn signature(types: &Types) -> (Vec<Type>, Type) {
+                (vec![$($param::param_type(types)),*], R::ty(types))
+            }
+
+            #[inline]
+            fn invoke(&self, call: &mut Invocation<'_>) -> Outcome<Datum> {
+                let _taken = ($($param::take(call.datum($index)?, call.heap)?,)*);
+                let function: &dyn Fn($(&mut $state,)? $($param::Value<'_>),*) -> R = self;
+                let result = function(
+                    $(state_of::<$state>(&mut call.state)?,)?
+                    $($param::lend(_taken.$index, call.heap)?),*
+                );
+                result.into_datum(call.heap)
+            }
+        }
+    };
+}
+
+macro_rules! rust_fns {
+    ($(($($param:ident $index:tt),*))*) => {$(
+        rust_fn!(false, [], $($param $index),*);
+        rust_fn!(true, [State], $($param $index),*);
+    )*};
+}
+
+rust_fns! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

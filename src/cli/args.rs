@@ -1,5 +1,6 @@
 //! What the command line accepts.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
@@ -85,6 +86,47 @@ pub(super) fn describe(name: &'static str, catalog: &Catalog) -> clap::Command {
     };
     rename_examples(Cli::command().name(name).version(version))
         .mut_subcommands(|command| rename_examples(command).mut_args(list_passes))
+}
+
+/// Puts a space before each negative number among the arguments of `run`, which JSON ignores.
+///
+/// Clap would take `-1e-5` or `-Infinity` for short options. Its own switch for values with a hyphen
+/// would also swallow the options that follow an argument, and every misspelt one.
+pub(super) fn shield_negative_numbers(
+    mut words: Vec<OsString>,
+    description: &clap::Command,
+) -> Vec<OsString> {
+    let subcommand = (1..words.len())
+        .find_map(|index| Some((index, description.find_subcommand(&words[index])?)));
+    let Some((start, run)) = subcommand.filter(|(_, command)| command.get_name() == "run") else {
+        return words;
+    };
+    let options = run.get_arguments().chain(description.get_arguments());
+    let options_with_values: Vec<OsString> = options
+        .filter(|option| option.get_action().takes_values())
+        .flat_map(|option| {
+            let long = option.get_long().map(|name| format!("--{name}").into());
+            let short = option.get_short().map(|letter| format!("-{letter}").into());
+            long.into_iter().chain(short)
+        })
+        .collect();
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    for index in start + 1..end {
+        if let Some(word) = words[index].to_str()
+            && is_negative_number(word)
+            && !options_with_values.contains(&words[index - 1])
+        {
+            words[index] = format!(" {word}").into();
+        }
+    }
+    words
+}
+
+/// A malformed number counts, so that it is refused as an argument, and not as an option.
+fn is_negative_number(word: &str) -> bool {
+    word.strip_prefix('-').is_some_and(|rest| {
+        rest.starts_with(|c: char| c.is_ascii_digit()) || rest.parse::<f64>().is_ok()
+    })
 }
 
 #[derive(Args)]

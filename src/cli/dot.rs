@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::args::PipelineArgs;
 use super::stats::Stats;
-use super::{Tool, files};
+use super::{Tool, clash, files};
 
 #[derive(Args)]
 pub(super) struct DotArgs {
@@ -29,6 +29,8 @@ pub(super) struct DotArgs {
 
 impl Tool {
     pub(super) fn dot(&self, args: &DotArgs) -> Result<()> {
+        clash::check_output(args.output.as_deref(), &args.files)?;
+        clash::check_stats(args.pipeline.stats.as_deref(), &args.files, args.output.as_deref())?;
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?.remarks(args.calls || args.pipeline.remarks);
         let mut module = self.load_all(&args.files, &mut stats)?;

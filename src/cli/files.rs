@@ -24,15 +24,21 @@ pub(super) fn write(
     }
 }
 
+/// Whether a write goes to the end of what `path` leads to, and so replaces nothing.
+pub(super) fn is_appended_to(path: &Path) -> bool {
+    // What lies behind /dev/stdout is in use, even if it is a regular file.
+    let is_replaceable =
+        path.is_file() && !path.starts_with("/dev/fd") && path.parent() != Some("/dev".as_ref());
+    fs::symlink_metadata(path).is_ok() && !is_replaceable
+}
+
 /// A regular file is replaced only once all is written, so it may also be the input.
 fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::symlink_metadata(path).is_ok();
-    // The file behind a link is replaced, not the link. What lies behind /dev/stdout is in use.
-    let is_replaceable =
-        path.is_file() && !path.starts_with("/dev/fd") && path.parent() != Some("/dev".as_ref());
-    if existing && !is_replaceable {
+    if is_appended_to(path) {
         return fill(&mut File::options().create(true).append(true).open(path)?);
     }
+    // The file behind a link is replaced, not the link.
     let target = if existing { path.canonicalize()? } else { std::path::absolute(path)? };
     let folder = target.parent().unwrap_or(&target);
     let mut temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;

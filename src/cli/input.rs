@@ -1,5 +1,6 @@
 //! Reading IR text, and recognising what people give in its place.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -13,7 +14,7 @@ pub(super) fn display_name(path: &Path) -> String {
     if path == "-" { "<stdin>".into() } else { path.display().to_string() }
 }
 
-pub(super) fn read(path: &Path) -> Result<String> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let (name, mut bytes) = (display_name(path), Vec::new());
     let read = if path == "-" {
         io::stdin().read_to_end(&mut bytes).map(|_| bytes)
@@ -28,17 +29,23 @@ pub(super) fn read(path: &Path) -> Result<String> {
              help: export what `torch.jit.save` wrote with `{EXPORTER} MODEL.pt -o model.ir`"
         );
     }
-    String::from_utf8(bytes).map_err(|error| {
-        let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-        let valid = String::from_utf8_lossy(valid);
+    Ok(bytes)
+}
+
+/// The text of the file `name`: UTF-8, or UTF-16 behind a byte order mark.
+pub(super) fn decode<'a>(bytes: &'a [u8], name: &str) -> Result<Cow<'a, str>> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed {
+        let valid = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
         let line = 1 + valid.matches('\n').count();
         let column = 1 + valid.chars().rev().take_while(|&c| c != '\n').count();
-        let cause = match rest {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] if valid.is_empty() => "the text is UTF-16".into(),
-            _ => format!("the byte {:#04x} is not valid UTF-8", rest[0]),
-        };
-        anyhow!("{name}:{line}:{column}: {cause}\nhelp: save the file as UTF-8")
-    })
+        bail!(
+            "{name}:{line}:{column}: the bytes here are not valid {}\n\
+             help: save the file as UTF-8",
+            encoding.name()
+        );
+    }
+    Ok(text)
 }
 
 /// The error to show for a `text` that is no IR.

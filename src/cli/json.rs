@@ -1,10 +1,12 @@
 //! Arguments and results as JSON.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use inlayer_exec::Argument;
 use inlayer_ir::eval::Data;
 use inlayer_ir::{Type, TypeKind, Types};
 use serde_json::Value;
+
+use super::literal::Literal;
 
 /// An argument that has been read, and owns what a slice would borrow.
 pub(super) enum Parsed {
@@ -19,27 +21,20 @@ pub(super) enum Parsed {
 impl Parsed {
     /// Reads `text` as a value of the plain type `ty`.
     pub(super) fn new(text: &str, ty: Type, types: &Types) -> Result<Self> {
-        // Python's JSON has these three.
-        if let "NaN" | "Infinity" | "-Infinity" = text.trim()
-            && (types.is_subtype(Type::FLOAT, ty) || types.is_subtype(Type::F32, ty))
-        {
-            return Ok(Self::Data(Data::Float(text.trim().parse()?)));
-        }
-        let json: Value = serde_json::from_str(text)?;
+        let literal = Literal::parse(text)?;
+        let mismatch = || format!("it is no {}", types.display(ty));
         if !matches!(ty.kind(), TypeKind::Slice | TypeKind::SliceMut) {
-            let Some(data) = read(&json, ty, types) else {
-                bail!("it is no {}", types.display(ty))
-            };
-            return Ok(Self::Data(data));
+            return read(&literal, ty, types).map(Self::Data).with_context(mismatch);
         }
-        Ok(match types.args(ty)[0] {
-            Type::BOOL => Self::Bools(serde_json::from_value(json)?),
-            Type::INT => Self::Ints(serde_json::from_value(json)?),
-            Type::I32 => Self::I32s(serde_json::from_value(json)?),
-            Type::FLOAT => Self::Floats(serde_json::from_value(json)?),
-            Type::F32 => Self::F32s(serde_json::from_value(json)?),
+        let parsed = match types.args(ty)[0] {
+            Type::BOOL => slice(&literal, Literal::as_bool).map(Self::Bools),
+            Type::INT => slice(&literal, Literal::as_number).map(Self::Ints),
+            Type::I32 => slice(&literal, Literal::as_number).map(Self::I32s),
+            Type::FLOAT => slice(&literal, Literal::as_number).map(Self::Floats),
+            Type::F32 => slice(&literal, Literal::as_number).map(Self::F32s),
             _ => bail!("a slice can only hold scalars"),
-        })
+        };
+        parsed.with_context(mismatch)
     }
 
     pub(super) fn as_argument(&mut self) -> Argument<'_> {
@@ -54,23 +49,25 @@ impl Parsed {
     }
 }
 
-/// A number without a point is an int where the type allows one. The JSON reader bounds the depth.
-fn read(json: &Value, ty: Type, types: &Types) -> Option<Data> {
+fn slice<'a, T>(literal: &Literal<'a>, read: fn(&Literal<'a>) -> Option<T>) -> Option<Vec<T>> {
+    let Literal::Array(elements) = literal else { return None };
+    elements.iter().map(read).collect()
+}
+
+/// A number without a point is an int where the type allows one. [`Literal`] bounds the depth.
+fn read(literal: &Literal<'_>, ty: Type, types: &Types) -> Option<Data> {
     let has = |member| types.is_subtype(member, ty);
-    match json {
-        Value::Null => has(Type::NONE).then_some(Data::None),
-        Value::Bool(flag) => has(Type::BOOL).then_some(Data::Bool(*flag)),
-        Value::String(text) => has(Type::STR).then(|| text.as_str().into()),
-        Value::Number(number) => {
-            match (number.as_i64(), number.as_i64().and_then(|int| i32::try_from(int).ok())) {
-                (Some(int), _) if has(Type::INT) => Some(Data::Int(int)),
-                (_, Some(int)) if has(Type::I32) => Some(Data::I32(int)),
-                _ => {
-                    number.as_f64().filter(|_| has(Type::FLOAT) || has(Type::F32)).map(Data::Float)
-                }
-            }
+    match literal {
+        Literal::Null => has(Type::NONE).then_some(Data::None),
+        Literal::Bool(flag) => has(Type::BOOL).then_some(Data::Bool(*flag)),
+        Literal::String(text) => has(Type::STR).then(|| text.as_str().into()),
+        Literal::Number(_) => {
+            let int = literal.as_number().filter(|_| has(Type::INT));
+            let narrow_int = literal.as_number().filter(|_| has(Type::I32));
+            let float = literal.as_number().filter(|_| has(Type::FLOAT) || has(Type::F32));
+            int.map(Data::Int).or(narrow_int.map(Data::I32)).or(float.map(Data::Float))
         }
-        Value::Array(elements) => {
+        Literal::Array(elements) => {
             let list = |ty| {
                 elements
                     .iter()
@@ -97,7 +94,6 @@ fn read(json: &Value, ty: Type, types: &Types) -> Option<Data> {
                 _ => None,
             })
         }
-        Value::Object(_) => None,
     }
 }
 

@@ -4,9 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +13,7 @@ use clap::{Args, ValueEnum};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use super::interrupt::Interrupt;
 
 #[derive(Args)]
 pub(super) struct JudgeArgs {
@@ -31,6 +30,13 @@ pub(super) struct JudgeArgs {
     /// each argument {}, or else comes last
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+}
+
+impl JudgeArgs {
+    /// The program and its arguments, any of which may name a file that it reads.
+    pub(super) fn words(&self) -> Vec<PathBuf> {
+        self.command.iter().map(PathBuf::from).collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -52,6 +58,7 @@ fn seconds(text: &str) -> Result<Duration> {
 pub(super) struct Judge<'a> {
     args: &'a JudgeArgs,
     folder: TempDir,
+    interrupt: Interrupt,
 }
 
 /// How one run went.
@@ -65,8 +72,7 @@ pub(super) struct Verdict {
 
 impl<'a> Judge<'a> {
     pub(super) fn new(args: &'a JudgeArgs) -> Result<Self> {
-        ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))?;
-        Ok(Self { args, folder: tempfile::tempdir()? })
+        Ok(Self { args, interrupt: Interrupt::watch()?, folder: tempfile::tempdir()? })
     }
 
     pub(super) fn run(&self, candidate: &str) -> Result<Verdict> {
@@ -79,7 +85,7 @@ impl<'a> Judge<'a> {
         };
         let (status, output) =
             run().with_context(|| format!("cannot run `{}`", self.args.command[0].display()))?;
-        ensure!(!IS_INTERRUPTED.load(Ordering::Relaxed), "interrupted");
+        ensure!(!self.interrupt.has_come(), "interrupted");
         let end = match status {
             Some(status) if status.success() => End::Success,
             Some(_) => End::Failure,
@@ -104,7 +110,7 @@ impl<'a> Judge<'a> {
     fn wait(&self, mut child: Child) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();
         while let Some(left) = self.args.timeout.checked_sub(start.elapsed())
-            && !IS_INTERRUPTED.load(Ordering::Relaxed)
+            && !self.interrupt.has_come()
         {
             if let Some(status) = child.wait_timeout(left.min(Duration::from_millis(100)))? {
                 return Ok(Some(status));

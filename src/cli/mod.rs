@@ -1,16 +1,20 @@
 //! The command line, as a function, so that a dialect gets the same tools for its own ops.
 
 mod args;
+mod clash;
 mod dot;
 mod files;
 mod input;
+mod interrupt;
 mod json;
 mod judge;
+mod literal;
 mod reduce;
 mod run;
 mod stats;
 mod terminal;
 
+use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -40,7 +44,8 @@ use stats::Stats;
 pub fn main(registry: Registry, catalog: Catalog) -> ExitCode {
     let name = program_name();
     let mut description = args::describe(name, &catalog);
-    let matches = description.get_matches_mut();
+    let words = args::shield_negative_numbers(std::env::args_os().collect(), &description);
+    let matches = description.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let tool = Tool { registry: Arc::new(registry), catalog, limits: Limits::from(&cli.limits) };
     tool.registry.buffers().set_budget(tool.limits.bytes);
@@ -68,6 +73,18 @@ fn program_name() -> &'static str {
     path.file_stem().map_or(env!("CARGO_PKG_NAME"), |stem| stem.display().to_string().leak())
 }
 
+/// Wrong usage that shows only after the command line has been parsed.
+#[derive(Debug)]
+struct UsageError(String);
+
+impl fmt::Display for UsageError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
 /// Reports a failure, and gives the exit status.
 fn status(outcome: Result<()>) -> u8 {
     let Err(error) = outcome else { return 0 };
@@ -79,6 +96,7 @@ fn status(outcome: Result<()>) -> u8 {
     }
     terminal::report(&error);
     match (error.downcast_ref::<PassError>(), error.downcast_ref::<RunError>()) {
+        _ if error.is::<UsageError>() => 2,
         (Some(PassError::Unknown { .. }), _) => 2,
         (_, Some(error)) if !error.fault.is_limit() => 3,
         _ => 1,
@@ -93,7 +111,9 @@ struct Tool {
 
 impl Tool {
     fn load(&self, path: &Path, stats: &mut Stats) -> Result<Module> {
-        let (text, name) = (input::read(path)?, input::display_name(path));
+        let name = input::display_name(path);
+        let bytes = input::read(path)?;
+        let text = input::decode(&bytes, &name)?;
         let parser = Parser::new(self.registry.clone()).file(&name).limits(self.limits);
         terminal::with_progress(&format!("reading {name}"), |_| {
             let unverified = stats.time("parse_seconds", || parser.read(&text))?;
@@ -126,6 +146,7 @@ impl Tool {
     }
 
     fn opt(&self, args: &OptArgs) -> Result<()> {
+        clash::check_stats(args.pipeline.stats.as_deref(), &args.files, args.output.as_deref())?;
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?;
         let mut module = self.load_all(&args.files, &mut stats)?;

@@ -9,7 +9,7 @@ use inlayer_ir::Module;
 
 use super::judge::{Judge, JudgeArgs};
 use super::stats::Stats;
-use super::{Tool, files, input, terminal};
+use super::{Tool, clash, files, input, terminal};
 use crate::reduce::try_reduce;
 
 #[derive(Args)]
@@ -29,6 +29,10 @@ pub(super) struct ReduceArgs {
 
 impl Tool {
     pub(super) fn reduce(&self, args: &ReduceArgs) -> Result<()> {
+        // The module may be reduced in place, but must not replace the script that judges it.
+        let mut judge_files = args.judge.words();
+        judge_files.retain(|word| !clash::is_among(word, &args.files));
+        clash::check_output(args.output.as_deref(), &judge_files)?;
         let mut module = self.load_all(&args.files, &mut Stats::default())?;
         super::keep_entries(&mut module, &args.entries)?;
         module.drop_unreachable();

@@ -9,7 +9,7 @@ use inlayer_exec::{Engine, Program, RunLimits, Worker};
 use super::args::PipelineArgs;
 use super::json::{self, Parsed};
 use super::stats::Stats;
-use super::{Tool, files};
+use super::{Tool, clash, files};
 
 #[derive(Args)]
 pub(super) struct RunArgs {
@@ -17,19 +17,19 @@ pub(super) struct RunArgs {
     pub(super) file: PathBuf,
     /// Further IR files to link, and then the arguments, as JSON. Tuples and lists are arrays, and
     /// None is null
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    #[arg(value_name = "ARG")]
     pub(super) args: Vec<String>,
     #[command(flatten)]
     pub(super) pipeline: PipelineArgs,
     /// The graph to run [default: the first]
     #[arg(long, value_name = "NAME")]
     pub(super) entry: Option<String>,
-    /// What runs it
-    #[arg(long, value_enum, default_value_t = EngineArg::Interp)]
-    pub(super) engine: EngineArg,
+    /// What runs it [default: interp]
+    #[arg(long, value_enum)]
+    pub(super) engine: Option<EngineArg>,
     /// Print the JIT's code instead of running it
     #[cfg(feature = "jit")]
-    #[arg(long, value_enum, conflicts_with = "engine")]
+    #[arg(long, value_enum)]
     emit: Option<ListingArg>,
     /// Stop after this many loop iterations and calls
     #[arg(long, value_name = "N", help_heading = "Limits")]
@@ -87,9 +87,15 @@ impl RunArgs {
 
 impl Tool {
     pub(super) fn run(&self, args: &RunArgs) -> Result<()> {
+        #[cfg(feature = "jit")]
+        if let (Some(_), Some(EngineArg::Interp)) = (args.emit, args.engine) {
+            let message = "`--emit` prints the JIT's code, so it cannot go with `--engine interp`";
+            return Err(super::UsageError(message.into()).into());
+        }
         let mut stats = Stats::default();
         let pipeline = self.pipeline(&args.pipeline)?;
         let (paths, arguments) = args.files_and_arguments();
+        clash::check_stats(args.pipeline.stats.as_deref(), &paths, None)?;
         let mut module = self.load_all(&paths, &mut stats)?;
         let first =
             module.graphs.iter().next().map(|graph| module.context.text(graph.name()).to_owned());
@@ -102,12 +108,13 @@ impl Tool {
             use inlayer_exec::Listing::{CraneliftIr, MachineCode};
             let listing = if let ListingArg::Clif = listing { CraneliftIr } else { MachineCode };
             let text = Program::new(&module, Engine::Jit)?.listing(listing)?;
+            let printed = files::write(None, |out| out.write_all(text.as_bytes()));
             stats.write(args.pipeline.stats.as_deref())?;
-            return files::write(None, |out| out.write_all(text.as_bytes()));
+            return printed;
         }
 
-        let program =
-            stats.time("compile_seconds", || Program::new(&module, args.engine.into()))?;
+        let engine = args.engine.map_or(Engine::Interpreter, Engine::from);
+        let program = stats.time("compile_seconds", || Program::new(&module, engine))?;
         drop(module);
         stats.record_engine(program.engine());
         let (function, types) = (program.dynamic_function(&name)?, program.types());
@@ -119,7 +126,7 @@ impl Tool {
         );
         let parse = |(text, &ty): (&String, _)| {
             Parsed::new(text, ty, types)
-                .with_context(|| format!("cannot read the argument `{text}`"))
+                .with_context(|| format!("cannot read the argument `{}`", text.trim()))
         };
         let mut parsed = arguments.iter().zip(params).map(parse).collect::<Result<Vec<_>>>()?;
 

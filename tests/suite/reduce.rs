@@ -105,3 +105,34 @@ fn a_command_that_does_not_end_is_stopped() {
     let (status, _, log) = run(&args, endless);
     assert!(status == 1 && log.contains("the command timed out"), "{log}");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_signal_interrupts_unless_it_was_ignored_at_the_start() {
+    use std::os::unix::process::CommandExt;
+
+    for (name, signal) in [("HUP", libc::SIGHUP), ("INT", libc::SIGINT), ("TERM", libc::SIGTERM)] {
+        let reduce_with = |disposition| {
+            // The judge signals the reducer and itself.
+            let judge = format!("kill -{name} $PPID $$; grep -q aten::floordiv \"$0\"");
+            let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_inlayer"));
+            command.args(["reduce", LEDGER, "--", "sh", "-c", &judge]);
+            // SAFETY: `signal` may be called between a fork and an exec.
+            unsafe {
+                command.pre_exec(move || {
+                    libc::signal(signal, disposition);
+                    Ok(())
+                });
+            }
+            command.output().unwrap()
+        };
+        let ignored = reduce_with(libc::SIG_IGN);
+        let small = String::from_utf8(ignored.stdout).unwrap();
+        assert!(ignored.status.success(), "{name}: {}", ignored.stderr.escape_ascii());
+        assert!(small.contains("aten::floordiv") && small.lines().count() <= 5, "{small}");
+
+        let heeded = reduce_with(libc::SIG_DFL);
+        let error = String::from_utf8(heeded.stderr).unwrap();
+        assert!(heeded.status.code() == Some(1) && error.contains("interrupted"), "{error}");
+    }
+}

@@ -1,4 +1,4 @@
-//! `inline-all` beside Cranelift's inliner, on seven shapes at three sizes, in a warm process.
+//! `inline-all` beside Cranelift's inliner, on each shape at three sizes, in a warm process.
 
 #![allow(missing_docs, reason = "criterion's macros make public items")]
 
@@ -12,7 +12,7 @@ use criterion::{
 };
 use inlayer::passes::{InlineAll, Pass};
 use support::cranelift::Functions;
-use support::shapes::{Program, SHAPES};
+use support::shapes::{self, SHAPES};
 
 fn inline(criterion: &mut Criterion) {
     for shape in SHAPES {
@@ -20,7 +20,7 @@ fn inline(criterion: &mut Criterion) {
         group.sample_size(10).sampling_mode(SamplingMode::Flat);
         group.warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1));
         for size in [1_000, 100_000, 1_000_000] {
-            let program = Program::new(shape, size);
+            let program = shapes::generate(shape, size);
             let (module, functions) = (
                 LazyCell::new(|| support::module(&program)),
                 LazyCell::new(|| Functions::new(&program)),

@@ -12,7 +12,8 @@ use std::time::Duration;
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use inlayer::ir::Treatment;
 use slotmap::{DefaultKey as Key, Key as _, SecondaryMap, SlotMap};
-use support::shapes::{Program, Statement};
+use support::program::Expression;
+use support::shapes;
 
 /// What a node has in any layout: op, attributes, block, type, name and location.
 type Payload = [u32; 7];
@@ -87,13 +88,13 @@ fn copy_intrusive(source: &Source) -> SlotMap<Key, IntrusiveNode> {
 }
 
 fn layout(criterion: &mut Criterion) {
-    let program = Program::new("burst", 1_000_000);
+    let program = shapes::generate("burst", 1_000_000);
     let module = support::module(&program);
     let callee = module.graph("f0").unwrap();
     let mut arena = SlotMap::new();
     let mut source = vec![(arena.insert(()), None), (arena.insert(()), None)];
-    for statement in &program.functions[0] {
-        let Statement::Binary(_, a, b) = *statement else { unreachable!() };
+    for (_, expression) in &program.functions[0].statements {
+        let Expression::Binary(_, a, b) = *expression else { unreachable!() };
         source.push((arena.insert(()), Some([source[a].0, source[b].0])));
     }
     println!(

@@ -69,7 +69,7 @@ impl Input {
     fn new(registry: &Arc<Registry>, shape: &str, size: usize) -> Self {
         let (text, entry) = match hostile::HOSTILE.iter().find(|(name, _)| *name == shape) {
             Some((_, make)) => (make(size), "main".into()),
-            None => [shapes::Program::new(shape, size.max(if shape == "chain" { 400 } else { 0 }))]
+            None => [shapes::generate(shape, size.max(if shape == "chain" { 400 } else { 0 }))]
                 .map(|program| (program.to_ir(), program.entry()))[0]
                 .clone(),
         };

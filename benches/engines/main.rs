@@ -7,12 +7,13 @@ mod support;
 
 use std::hint::black_box;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use clap::Parser as _;
 use inlayer::passes::Catalog;
 use inlayer::prelude::*;
+use support::pages::{Pages, better};
 
 #[derive(clap::Parser)]
 struct Options {
@@ -21,6 +22,9 @@ struct Options {
     programs: Option<PathBuf>,
     /// The programs to run [default: all]
     names: Vec<String>,
+    /// Time this program, and print the seconds as JSON
+    #[arg(long, hide = true)]
+    child: Option<String>,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -41,6 +45,22 @@ fn workloads() -> [(&'static str, Vec<Data>); 11] {
         ("coprime_pairs", vec![Int(400)]),
         ("wave_integral", vec![Int(400_000)]),
     ]
+}
+
+const PIPELINES: [&str; 3] = ["", "inline-all", "default"];
+
+/// The seconds in the interpreter after each of [`PIPELINES`], the JIT, Rust and TorchScript.
+type Times = [Option<f64>; 6];
+
+/// Times a program in copies of this process, on small and on huge pages, and keeps the better.
+fn measure(name: &str) -> Times {
+    let [small, huge] = [Pages::Small, Pages::Huge].map(|pages| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.args(std::env::args_os().skip(1)).args(["--child", name]).stderr(Stdio::inherit());
+        let done = pages.apply(&mut child).output().unwrap();
+        serde_json::from_slice::<Times>(&done.stdout).expect("the child prints its times")
+    });
+    std::array::from_fn(|column| better(small[column], huge[column]))
 }
 
 fn best<T>(mut run: impl FnMut() -> T) -> f64 {
@@ -87,6 +107,14 @@ impl Workload {
         best(|| function.call(&self.args))
     }
 
+    fn times(&self, name: &str) -> Times {
+        let [plain, flat, optimised] =
+            PIPELINES.map(|passes| self.time(passes, Engine::Interpreter));
+        let jit = self.time("default", Engine::Jit);
+        let rust = best(|| native::run(name, black_box(&self.args)));
+        [Some(plain), Some(flat), Some(optimised), Some(jit), Some(rust), self.torchscript()]
+    }
+
     fn torchscript(&self) -> Option<f64> {
         let file = tempfile::NamedTempFile::new().ok()?;
         self.after("inline-all").write_text(file.as_file()).ok()?;
@@ -96,7 +124,7 @@ impl Workload {
             .arg(file.path());
         let done = python
             .args(self.args.iter().map(Data::to_string))
-            .stderr(std::process::Stdio::inherit())
+            .stderr(Stdio::inherit())
             .output()
             .ok()?;
         String::from_utf8(done.stdout).ok()?.trim().parse().ok()
@@ -109,6 +137,12 @@ fn ratio(ratio: Option<f64>) -> String {
 
 fn main() {
     let options = Options::parse();
+    if let Some((name, args)) =
+        workloads().into_iter().find(|(name, _)| options.child.as_deref() == Some(name))
+    {
+        let times = Workload::new(name, args, &options).times(name);
+        return println!("{}", serde_json::json!(times));
+    }
     let chosen = workloads().into_iter().filter(|(name, _)| {
         options.names.is_empty() || options.names.iter().any(|wanted| wanted == name)
     });
@@ -119,12 +153,10 @@ fn main() {
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     for (name, args) in chosen {
         let workload = Workload::new(name, args, &options);
-        let interpreted = ["", "inline-all", "default"].map(|passes| {
-            (workload.time(passes, Engine::Interpreter), workload.after(passes).node_count())
-        });
-        let (interpreter, jit) = (interpreted[2].0, workload.time("default", Engine::Jit));
-        let (rust, torch) =
-            (best(|| native::run(name, black_box(&workload.args))), workload.torchscript());
+        let [ours @ .., torch] = measure(name);
+        let [plain, flat, interpreter, jit, rust] = ours.map(Option::unwrap);
+        let nodes = PIPELINES.map(|passes| workload.after(passes).node_count());
+        let interpreted = [(plain, nodes[0]), (flat, nodes[1]), (interpreter, nodes[2])];
         let times = [torch, Some(interpreter), Some(jit), Some(rust)]
             .map(|time| time.map_or("-".into(), |time| format!("{:.2}", time * 1e3)));
         let row = ratios.push_mut([

@@ -2,15 +2,18 @@
 //! It prints Markdown tables of nanoseconds for each op. `docs/performance.md` gives the method.
 
 mod contenders;
+mod inlining;
+mod library;
 mod memory;
 mod models;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;
+mod timing;
 
 use clap::Parser;
-use support::shapes::{Program, SHAPES};
+use support::shapes::SHAPES;
 
 #[derive(Parser)]
 struct Options {
@@ -23,10 +26,14 @@ struct Options {
     /// The sizes for Cranelift
     #[arg(long, value_delimiter = ',', default_value = "1000,100000,1000000")]
     sizes: Vec<usize>,
+    /// The size for LLVM, MLIR and TorchScript
+    #[arg(long, default_value_t = 100_000)]
+    size: usize,
     /// The shapes to run [default: all]
+    #[arg(value_parser = SHAPES)]
     shapes: Vec<String>,
-    /// LIBRARY warm|fresh SHAPE SIZE: time one job, and print the seconds
-    #[arg(long, hide = true, num_args = 4)]
+    /// Time one job of a library, and print the seconds
+    #[arg(long, hide = true, num_args = 1..)]
     child: Vec<String>,
     /// Cargo passes this.
     #[arg(long, hide = true)]
@@ -47,21 +54,10 @@ enum Table {
     Memory,
 }
 
-struct Job {
-    shape: String,
-    size: usize,
-    cleans_up: bool,
-}
-
 fn main() {
-    let Options { tables, sizes, quick, mut shapes, child, .. } = Options::parse();
-    if let [name, warmth, shape, size] = &child[..] {
-        let job = Job {
-            shape: shape.clone(),
-            size: size.parse().unwrap(),
-            cleans_up: tables == [Table::CleanUp],
-        };
-        return println!("{}", job.run_as_child(name, warmth == "warm"));
+    let Options { tables, sizes, size, quick, mut shapes, child, .. } = Options::parse();
+    if !child.is_empty() {
+        return library::run_as_child(&child);
     }
     if shapes.is_empty() {
         shapes = SHAPES.map(String::from).into();
@@ -70,11 +66,15 @@ fn main() {
         println!("\n## {table:?}\n");
         let outcome = match table {
             Table::Inline | Table::CleanUp => {
-                inlining(&shapes, &sizes, table == Table::CleanUp, quick);
+                let cleans_up = table == Table::CleanUp;
+                inlining::beside_cranelift(&shapes, &sizes, cleans_up);
+                if !quick {
+                    inlining::beside_others(&shapes, size, cleans_up);
+                }
                 continue;
             }
             Table::Text | Table::Models if quick => continue,
-            Table::Text => text::table(&shapes),
+            Table::Text => text::table(&shapes, size),
             Table::Models => models::table(),
             Table::Memory => memory::table(&shapes),
         };
@@ -84,60 +84,14 @@ fn main() {
     }
 }
 
-fn inlining(shapes: &[String], sizes: &[usize], cleans_up: bool, quick: bool) {
-    println!(
-        "| Shape | Ops | Process | inlayer | Cranelift | Ratio | Ratio on small pages |\n|---|--:|---|--:|--:|--:|--:|"
-    );
-    for shape in shapes {
-        let runs = sizes.iter().flat_map(|&size| [(size, true), (size, false)]);
-        for (size, is_warm) in runs.filter(|&(size, is_warm)| is_warm || size > 10_000) {
-            against_cranelift(&Job { shape: shape.clone(), size, cleans_up }, is_warm);
-        }
-    }
-    if !quick {
-        println!("\n| Shape | inlayer | LLVM | MLIR | TorchScript |\n|---|--:|--:|--:|--:|");
-        shapes
-            .iter()
-            .cloned()
-            .for_each(|shape| against_others(&Job { shape, size: 100_000, cleans_up }));
-    }
-}
-
-fn against_cranelift(job: &Job, is_warm: bool) {
-    // Each side keeps its better time, of small pages and huge ones.
-    let [(ours_small, ours), (theirs_small, theirs)] = ["inlayer", "cranelift"].map(|name| {
-        let small = job.library(name, is_warm, false);
-        let better =
-            |small: f64| job.library(name, is_warm, true).map_or(small, |huge| small.min(huge));
-        (small, small.map(better))
-    });
-    let (ops, process) =
-        (Program::new(&job.shape, job.size).ops, if is_warm { "warm" } else { "fresh" });
-    let cells = [
-        per_op(ours, ops),
-        per_op(theirs, ops),
-        ratio(theirs, ours),
-        ratio(theirs_small, ours_small),
-    ];
-    println!("| {} | {} | {process} | {} |", job.shape, job.size, cells.join(" | "));
-}
-
-fn against_others(job: &Job) {
-    let (program, folder) = (Program::new(&job.shape, job.size), tempfile::tempdir().unwrap());
-    let ours = job.command(&program, folder.path());
-    let cells = [Job::llvm, Job::mlir, Job::torchscript].map(|peer| {
-        match peer(job, &program, folder.path()) {
-            None => "-".into(),
-            theirs => format!("{} ({})", per_op(theirs, program.ops), ratio(theirs, ours)),
-        }
-    });
-    println!("| {} | {} | {} |", job.shape, per_op(ours, program.ops), cells.join(" | "));
-}
-
 fn per_op(seconds: Option<f64>, ops: usize) -> String {
-    seconds.map_or("-".into(), |seconds| format!("{:.1}", seconds * 1e9 / ops as f64))
+    seconds.map_or("-".into(), |seconds| format!("{:.0}", seconds * 1e9 / ops as f64))
 }
 
 fn ratio(theirs: Option<f64>, ours: Option<f64>) -> String {
-    theirs.zip(ours).map_or("-".into(), |(theirs, ours)| format!("{:.1}x", theirs / ours))
+    multiple(theirs.zip(ours).map(|(theirs, ours)| theirs / ours))
+}
+
+fn multiple(ratio: Option<f64>) -> String {
+    ratio.map_or("-".into(), |ratio| format!("{ratio:.*}x", usize::from(ratio < 20.0)))
 }

@@ -3,8 +3,9 @@
 use inlayer::passes::Catalog;
 use inlayer::prelude::*;
 
-use crate::contenders::{python, time, torchscript, write};
-use crate::ratio;
+use crate::contenders::{python, torchscript, write};
+use crate::support::pages::Pages;
+use crate::{library, ratio};
 
 const MODELS: [&str; 8] = [
     "resnet18",
@@ -16,30 +17,38 @@ const MODELS: [&str; 8] = [
     "swin_t",
     "vit_b_16",
 ];
+pub(crate) const PASSES: &str = "inline-all,simplify";
 const PYTORCH_PASSES: [&str; 6] =
     ["inline", "constant_propagation", "peephole", "constant_pooling", "cse", "dce"];
 
 pub(crate) fn table() -> Option<()> {
-    println!("| Model | Nodes, flat | inlayer, ms | PyTorch, ms | Ratio |\n|---|--:|--:|--:|--:|");
+    println!("| Model | Nodes, flat | inlayer, ms | PyTorch, ms | Ratio | Small pages |");
+    println!("|---|--:|--:|--:|--:|--:|");
     for model in MODELS {
         let folder = tempfile::tempdir().ok()?;
-        let text = python(
-            "torch/export.py",
-            &[&format!("torchvision.models:{model}"), "-o", &write(folder.path(), "model.ir", "")?],
-        )
-        .and_then(|_| std::fs::read_to_string(folder.path().join("model.ir")).ok())?;
-        let mut module = Parser::new(inlayer::torch::registry()).parse(&text).ok()?;
-        module.set_entries(&[text.split_once("graph @")?.1.split_once('(')?.0]).ok()?;
-        let pipeline = Catalog::default().pipeline("inline-all,simplify").ok()?;
-        let nodes = pipeline.run(&mut module.clone()).ok()?[0].nodes_after;
-        let ours = time(true, module, Clone::clone, |module| drop(pipeline.run(module).unwrap()));
-        let theirs = torchscript(&[&["torchvision", model], &PYTORCH_PASSES[..]].concat())?;
+        let file = write(folder.path(), "model.ir", "");
+        let export = [&format!("torchvision.models:{model}"), "-o", &file];
+        python("torch/export.py", &export, Pages::Small)?;
+        let pipeline = Catalog::default().pipeline(PASSES).ok()?;
+        let nodes = pipeline.run(&mut load(&file)?).ok()?[0].nodes_after;
+        let ours = library::measure(&["model", &file]).warm;
+        let theirs = torchscript(&[&["torchvision", model], &PYTORCH_PASSES[..]].concat());
         println!(
-            "| {model} | {nodes} | {:.2} | {:.1} | {} |",
-            ours * 1e3,
-            theirs * 1e3,
-            ratio(Some(theirs), Some(ours))
+            "| {model} | {nodes} | {:.2} | {:.1} | {} | {} |",
+            ours.better()? * 1e3,
+            theirs.better()? * 1e3,
+            ratio(theirs.better(), ours.better()),
+            ratio(theirs.small_pages, ours.small_pages)
         );
     }
     Some(())
+}
+
+/// An exported model, with its first graph as the only entry.
+pub(crate) fn load(file: &str) -> Option<Module> {
+    let text = std::fs::read_to_string(file).ok()?;
+    let mut module = Parser::new(inlayer::torch::registry()).parse(&text).ok()?;
+    let entry = module.context.text(module.graphs.at(0)?.name()).to_owned();
+    module.set_entries(&[entry]).ok()?;
+    Some(module)
 }

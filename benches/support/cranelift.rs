@@ -12,7 +12,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
-use super::shapes::{Kind, Program, Statement};
+use super::program::{Block, Expression, Kind, Program};
 
 pub struct Functions(Vec<Function>);
 
@@ -61,7 +61,7 @@ fn binary(builder: &mut FunctionBuilder<'_>, kind: Kind, a: ir::Value, b: ir::Va
     }
 }
 
-fn build(index: u32, body: &[Statement], scratch: &mut FunctionBuilderContext) -> Function {
+fn build(index: u32, body: &Block, scratch: &mut FunctionBuilderContext) -> Function {
     let int = AbiParam::new(I64);
     let signature =
         Signature { params: vec![int, int], returns: vec![int], call_conv: CallConv::SystemV };
@@ -79,29 +79,42 @@ fn build(index: u32, body: &[Statement], scratch: &mut FunctionBuilderContext) -
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let mut values = builder.block_params(entry).to_vec();
-    for statement in body {
-        values.push(match *statement {
-            Statement::Binary(kind, a, b) => binary(&mut builder, kind, values[a], values[b]),
-            Statement::Call(_, a, b) => {
+    let result = build_block(&mut builder, body, callee, &mut values);
+    builder.ins().return_(&[result]);
+    builder.seal_all_blocks();
+    builder.finalize(super::cranelift_target().frontend_config());
+    function
+}
+
+/// `values` has Cranelift's value for each of the program's so far.
+fn build_block(
+    builder: &mut FunctionBuilder<'_>,
+    block: &Block,
+    callee: Option<ir::FuncRef>,
+    values: &mut Vec<ir::Value>,
+) -> ir::Value {
+    for (_, expression) in &block.statements {
+        let value = match *expression {
+            Expression::Constant(int) => builder.ins().iconst(I64, int),
+            Expression::Binary(kind, a, b) => binary(builder, kind, values[a], values[b]),
+            Expression::Call(a, b) => {
                 let call = builder.ins().call(callee.unwrap(), &[values[a], values[b]]);
                 builder.inst_results(call)[0]
             }
-            Statement::Branch(kinds, a, b) => {
+            Expression::IfLess(a, b, ref arms) => {
                 let [first, second, join] = [(); 3].map(|()| builder.create_block());
                 let less = builder.ins().icmp(IntCC::SignedLessThan, values[a], values[b]);
                 builder.ins().brif(less, first, &[], second, &[]);
-                for (block, kind, a, b) in [(first, kinds[0], a, b), (second, kinds[1], b, a)] {
-                    builder.switch_to_block(block);
-                    let value = binary(&mut builder, kind, values[a], values[b]);
-                    builder.ins().jump(join, &[value.into()]);
+                for (start, arm) in [first, second].into_iter().zip(arms.iter()) {
+                    builder.switch_to_block(start);
+                    let result = build_block(builder, arm, callee, values);
+                    builder.ins().jump(join, &[result.into()]);
                 }
                 builder.switch_to_block(join);
                 builder.append_block_param(join, I64)
             }
-        });
+        };
+        values.push(value);
     }
-    builder.ins().return_(&values[values.len() - 1..]);
-    builder.seal_all_blocks();
-    builder.finalize(super::cranelift_target().frontend_config());
-    function
+    values[block.result()]
 }

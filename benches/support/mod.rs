@@ -8,6 +8,8 @@
 )]
 
 pub mod cranelift;
+pub mod pages;
+pub mod program;
 pub mod shapes;
 
 use std::hint::black_box;
@@ -19,7 +21,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use inlayer::prelude::*;
 
 /// The program as a module whose only entry is its last function.
-pub fn module(program: &shapes::Program) -> Module {
+pub fn module(program: &program::Program) -> Module {
     let mut module = Parser::new(inlayer::torch::registry()).parse(&program.to_ir()).unwrap();
     module.set_entries(&[program.entry()]).unwrap();
     module

@@ -1,163 +1,190 @@
-//! The large-inline workloads: functions of two ints, in a form that each compiler's input is made
-//! from.
+//! The large-inline workloads. `docs/performance.md` describes each shape.
 
-use std::fmt::Write;
+use std::ops::Range;
 
-pub const SHAPES: [&str; 7] = ["burst", "sites", "tiny", "fanout", "branchy", "tree", "chain"];
+use super::program::{Block, Expression, Kind, Program, Value};
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Add,
-    Mul,
-    Xor,
-    Sub,
-}
+pub const SHAPES: [&str; 9] =
+    ["burst", "sites", "tiny", "fanout", "branchy", "tree", "chain", "literals", "options"];
 
-/// Values 0 and 1 are the parameters, and each statement gives the next.
-#[derive(Clone, Copy)]
-pub enum Statement {
-    Binary(Kind, usize, usize),
-    Call(usize, usize, usize),
-    /// `if a < b { a first b } else { b second a }`, which counts as four ops.
-    Branch([Kind; 2], usize, usize),
-}
+/// The arms of the shape options.
+const OPTIONS: Range<i64> = 0..16;
 
-/// Callees come before their callers, and the last function is the entry.
-pub struct Program {
-    pub functions: Vec<Vec<Statement>>,
-    /// The number of ops once everything is inlined.
-    pub ops: usize,
+/// The program of this shape that flattens to about `ops` ops.
+pub fn generate(shape: &str, ops: usize) -> Program {
+    let mut generator = Generator::new();
+    let g = &mut generator;
+    match shape {
+        "burst" => g.ops(ops - 20).finish().ops(10).calls(1).ops(10).finish(),
+        "sites" => g.ops(50).finish().calls(ops / 50).finish(),
+        "tiny" => g.ops(3).finish().calls(ops / 3).finish(),
+        "fanout" => {
+            g.repeat(50, |[kind, _], a, _| Expression::Binary(kind, a, 0)).finish();
+            g.repeat(ops / 50, |_, a, _| Expression::Call(0, a)).finish()
+        }
+        "branchy" => g.branches(12).ops(2).finish().calls(ops / 50).finish(),
+        "tree" => {
+            let depth = (ops / 20).ilog2();
+            (0..depth).fold(g.ops((ops >> depth) - 1).finish(), |g, _| g.calls(2).ops(1).finish())
+        }
+        "chain" => {
+            let each = ops / 200;
+            (1..200).fold(g.ops(each).finish(), |g, _| {
+                g.ops(each / 2).calls(1).ops(each - each / 2).finish()
+            })
+        }
+        "literals" => g.literals(10).finish().calls_with_constants(ops, 2..100).finish(),
+        "options" => g.options(OPTIONS).finish().calls_with_constants(ops, OPTIONS).finish(),
+        _ => panic!("there is no shape called {shape}"),
+    };
+    generator.program
 }
 
 struct Generator {
     random: fastrand::Rng,
+    /// The finished functions. Its `ops` is the flat size of the last.
     program: Program,
-    sizes: Vec<usize>,
-    body: Vec<Statement>,
+    block: Block,
+    /// The values that the next statement may pick its operands from, the newest last.
+    candidates: Vec<Value>,
+    next_value: Value,
+    /// The flat size of the unfinished function.
+    ops: usize,
 }
 
 impl Generator {
+    fn new() -> Self {
+        Self {
+            random: fastrand::Rng::with_seed(1),
+            program: Program::default(),
+            block: Block::default(),
+            candidates: vec![0, 1],
+            next_value: 2,
+            ops: 0,
+        }
+    }
+
+    fn push(&mut self, expression: Expression) -> Value {
+        self.ops += match expression {
+            Expression::Constant(_) | Expression::Binary(..) => 1,
+            Expression::Call(..) => self.program.ops,
+            // The comparison and the conditional. The arms have been counted.
+            Expression::IfLess(..) => 2,
+        };
+        let value = self.next_value;
+        self.next_value += 1;
+        self.block.statements.push((value, expression));
+        self.candidates.push(value);
+        value
+    }
+
+    /// A block that `fill` makes, from these values alone.
+    fn arm(&mut self, candidates: &[Value], fill: impl FnOnce(&mut Self) -> &mut Self) -> Block {
+        let outer_block = std::mem::take(&mut self.block);
+        let outer_candidates = std::mem::replace(&mut self.candidates, candidates.into());
+        fill(self);
+        self.candidates = outer_candidates;
+        std::mem::replace(&mut self.block, outer_block)
+    }
+
+    fn finish(&mut self) -> &mut Self {
+        self.program.functions.push(std::mem::take(&mut self.block));
+        self.program.ops = std::mem::take(&mut self.ops);
+        self.candidates = vec![0, 1];
+        self.next_value = 2;
+        self
+    }
+
     /// The last value, so that every op is live, and one of the few before it.
-    fn recent(&mut self) -> (usize, usize) {
-        let last = self.body.len() + 1;
-        (last, last - self.random.usize(1..=last.min(4)))
+    fn recent(&mut self) -> (Value, Value) {
+        let last = self.candidates.len() - 1;
+        (self.candidates[last], self.candidates[last - self.random.usize(1..=last.min(4))])
     }
 
     fn kind(&mut self) -> Kind {
         [Kind::Add, Kind::Mul, Kind::Xor, Kind::Sub][self.random.usize(..4)]
     }
 
+    fn constant(&mut self, range: Range<i64>) -> Value {
+        let int = self.random.i64(range);
+        self.push(Expression::Constant(int))
+    }
+
     fn repeat(
         &mut self,
         count: usize,
-        statement: impl Fn([Kind; 2], usize, usize) -> Statement,
+        expression: impl Fn([Kind; 2], Value, Value) -> Expression,
     ) -> &mut Self {
         for _ in 0..count {
-            let ((a, b), kinds) = (self.recent(), [self.kind(), self.kind()]);
-            self.body.push(statement(kinds, a, b));
+            let (a, b) = self.recent();
+            let kinds = [self.kind(), self.kind()];
+            self.push(expression(kinds, a, b));
         }
         self
     }
 
     fn ops(&mut self, count: usize) -> &mut Self {
-        self.repeat(count, |[kind, _], a, b| Statement::Binary(kind, a, b))
+        self.repeat(count, |[kind, _], a, b| Expression::Binary(kind, a, b))
     }
 
-    /// Calls the function that was finished last.
     fn calls(&mut self, count: usize) -> &mut Self {
-        let callee = self.sizes.len() - 1;
-        self.repeat(count, |_, a, b| Statement::Call(callee, a, b))
+        self.repeat(count, |_, a, b| Expression::Call(a, b))
     }
 
-    fn finish(&mut self) -> &mut Self {
-        let size = |statement: &Statement| match statement {
-            Statement::Binary(..) => 1,
-            Statement::Call(callee, ..) => self.sizes[*callee],
-            Statement::Branch(..) => 4,
-        };
-        self.program.ops = self.body.iter().map(size).sum();
-        self.sizes.push(self.program.ops);
-        self.program.functions.push(std::mem::take(&mut self.body));
+    /// Conditionals with one op in each arm.
+    fn branches(&mut self, count: usize) -> &mut Self {
+        for _ in 0..count {
+            let (a, b) = self.recent();
+            let arms = [(a, b), (b, a)].map(|(left, right)| {
+                self.arm(&[], |g| {
+                    let kind = g.kind();
+                    g.push(Expression::Binary(kind, left, right));
+                    g
+                })
+            });
+            self.push(Expression::IfLess(a, b, Box::new(arms)));
+        }
         self
     }
-}
 
-impl Program {
-    /// The program of this shape that flattens to about `ops` ops.
-    pub fn new(shape: &str, ops: usize) -> Self {
-        let program = Self { functions: Vec::new(), ops: 0 };
-        let mut generator = Generator {
-            random: fastrand::Rng::with_seed(1),
-            program,
-            sizes: Vec::new(),
-            body: Vec::new(),
-        };
-        let g = &mut generator;
-        match shape {
-            "burst" => g.ops(ops - 20).finish().ops(10).calls(1).ops(10).finish(),
-            "sites" => g.ops(50).finish().calls(ops / 50).finish(),
-            "tiny" => g.ops(3).finish().calls(ops / 3).finish(),
-            "fanout" => {
-                g.repeat(50, |[kind, _], a, _| Statement::Binary(kind, a, 0)).finish();
-                g.repeat(ops / 50, |_, a, _| Statement::Call(0, 0, a)).finish()
+    /// Groups of two constants and three ops, of which one folds if parameter 1 is a constant.
+    fn literals(&mut self, groups: usize) -> &mut Self {
+        let (mut unknown, mut known) = (0, 1);
+        for _ in 0..groups {
+            // Sums and products stay clear of zero, a product with which would fold all the rest.
+            let growing = if self.random.bool() { Kind::Add } else { Kind::Mul };
+            let step = self.constant(2..100);
+            known = self.push(Expression::Binary(growing, known, step));
+            for operand in [self.constant(2..100), known] {
+                let kind = self.kind();
+                unknown = self.push(Expression::Binary(kind, unknown, operand));
             }
-            "branchy" => g.repeat(12, Statement::Branch).ops(2).finish().calls(ops / 50).finish(),
-            "tree" => {
-                let depth = (ops / 20).ilog2();
-                (0..depth)
-                    .fold(g.ops((ops >> depth) - 1).finish(), |g, _| g.calls(2).ops(1).finish())
-            }
-            "chain" => {
-                let each = ops / 200;
-                (1..200).fold(g.ops(each).finish(), |g, _| {
-                    g.ops(each / 2).calls(1).ops(each - each / 2).finish()
-                })
-            }
-            _ => panic!("there is no shape called {shape}"),
-        };
-        generator.program
+        }
+        self
     }
 
-    pub fn entry(&self) -> String {
-        format!("f{}", self.functions.len() - 1)
+    /// Conditionals that halve `options` until parameter 1 has picked an arm of 12 ops.
+    fn options(&mut self, options: Range<i64>) -> &mut Self {
+        let middle = options.start.midpoint(options.end);
+        if middle == options.start {
+            // The arm starts from parameter 0 alone, so that none of it folds.
+            self.push(Expression::Binary(Kind::Mul, 0, 0));
+            return self.ops(11);
+        }
+        let bound = self.push(Expression::Constant(middle));
+        let halves = [options.start..middle, middle..options.end];
+        let arms = halves.map(|half| self.arm(&[0], |g| g.options(half)));
+        self.push(Expression::IfLess(1, bound, Box::new(arms)));
+        self
     }
 
-    /// The program as PyTorch would print it, source locations included.
-    pub fn to_ir(&self) -> String {
-        let op = |kind: Kind| ["add", "mul", "__xor__", "sub"][kind as usize];
-        let mut text = String::new();
-        for name in ["add", "mul", "__xor__", "sub", "lt"] {
-            writeln!(
-                text,
-                "op aten::{name}.int(int a, int b) -> {}",
-                if name == "lt" { "bool" } else { "int" }
-            )
-            .unwrap();
+    /// Calls that flatten to about `ops` ops. Each takes the result of the last, and a constant.
+    fn calls_with_constants(&mut self, ops: usize, constants: Range<i64>) -> &mut Self {
+        let mut last = 0;
+        for _ in 0..(ops / (self.program.ops + 1)).max(1) {
+            let constant = self.constant(constants.clone());
+            last = self.push(Expression::Call(last, constant));
         }
-        for (index, body) in self.functions.iter().enumerate() {
-            writeln!(text, "\ngraph @f{index}(%0 : int,\n      %1 : int):").unwrap();
-            if index > 0 {
-                writeln!(text, "  %callee : Function = prim::Constant[name=\"f{}\"]()", index - 1)
-                    .unwrap();
-            }
-            for (value, statement) in (2..).zip(body) {
-                let place = format!("# shapes.py:{value}:4");
-                match *statement {
-                    Statement::Binary(kind, a, b) => writeln!(text, "  %{value} : int = aten::{}(%{a}, %{b}) {place}", op(kind)),
-                    Statement::Call(_, a, b) => writeln!(text, "  %{value} : int = prim::CallFunction(%callee, %{a}, %{b}) {place}"),
-                    Statement::Branch(kinds, a, b) => {
-                        writeln!(text, "  %less.{value} : bool = aten::lt(%{a}, %{b}) {place}").unwrap();
-                        writeln!(text, "  %{value} : int = prim::If(%less.{value}) {place}").unwrap();
-                        [(a, b), (b, a)].into_iter().enumerate().try_for_each(|(arm, (a, b))| {
-                            let (name, op) = (format!("%arm{arm}.{value}"), op(kinds[arm]));
-                            writeln!(text, "    block{arm}():\n      {name} : int = aten::{op}(%{a}, %{b}) {place}\n      -> ({name})")
-                        })
-                    }
-                }
-                .unwrap();
-            }
-            writeln!(text, "  return (%{})", body.len() + 1).unwrap();
-        }
-        text
+        self
     }
 }

@@ -10,8 +10,14 @@ mod hostile;
 mod patterns;
 #[path = "../support/pipelines.rs"]
 mod pipelines;
+#[allow(unreachable_pub, reason = "the benchmarks share it")]
+#[path = "../../benches/support/program.rs"]
+mod program;
 #[path = "../support/round_trip.rs"]
 mod round_trip;
+#[allow(unreachable_pub, reason = "the benchmarks share it")]
+#[path = "../../benches/support/shapes.rs"]
+mod shapes;
 
 mod arithmetic;
 mod behaviour;
@@ -42,6 +48,7 @@ mod text;
 mod torch;
 mod types;
 mod variables;
+mod workloads;
 
 use inlayer::exec::DynamicFunction;
 use inlayer::passes::Catalog;

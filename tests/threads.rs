@@ -32,7 +32,11 @@ fn optimise_and_run() -> bool {
 }
 
 fn pool(name: &'static str) -> rayon::ThreadPool {
-    rayon::ThreadPoolBuilder::new().num_threads(3).thread_name(move |_| name.into()).build().unwrap()
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .thread_name(move |_| name.into())
+        .build()
+        .unwrap()
 }
 
 struct NoteThread(Arc<Mutex<HashSet<Option<String>>>>);
@@ -79,7 +83,10 @@ fn threads_belong_to_the_host() {
 
     let own_name = std::thread::current().name().map(String::from);
     assert_eq!(names_of_threads_under(Threads::None), [own_name]);
-    assert_eq!(names_of_threads_under(Threads::Pool(pool("chosen").into())), [Some("chosen".into())]);
+    assert_eq!(
+        names_of_threads_under(Threads::Pool(pool("chosen").into())),
+        [Some("chosen".into())]
+    );
     let names = pool("around").install(|| names_of_threads_under(Threads::Automatic));
     assert_eq!(names, [Some("around".into())]);
 

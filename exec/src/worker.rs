@@ -99,7 +99,8 @@ impl Worker {
         let gauge = self.store.gauge.clone();
         Meter::during(self.limits, self.cancel.as_deref(), &gauge, |meter| {
             self.store.limit = meter.limits.heap_bytes;
-            let mut run = Run::new(program.lowered(), &mut self.store, meter, state.map(|state| state as _));
+            let mut run =
+                Run::new(program.lowered(), &mut self.store, meter, state.map(|state| state as _));
             let mut args = Datums::new();
             let outcome = (meter.check_start())
                 .and_then(|()| pass_args(&mut run, &mut args, &&()))

@@ -43,7 +43,8 @@ fn stepping<E: std::fmt::Display>(
 #[test]
 fn copies_for_rust_count_against_the_heap_limit() {
     let mut ops = Registry::new();
-    ops.define_function("my::count", Effects::PURE, |rows: Vec<Vec<i64>>| rows.len() as i64).unwrap();
+    ops.define_function("my::count", Effects::PURE, |rows: Vec<Vec<i64>>| rows.len() as i64)
+        .unwrap();
     let text = "graph @rows(%row : int[], %n : int):
         %one : int[][] = list::new(%row)
         %rows : int[][] = list::repeat(%one, %n)
@@ -70,7 +71,8 @@ fn copies_for_rust_count_against_the_heap_limit() {
 #[test]
 fn a_cancelled_run_ends_with_the_op_in_progress() {
     for &engine in Engine::ALL {
-        let (canceller, steps) = (Arc::new(OnceLock::<Canceller>::new()), Arc::new(AtomicU32::new(0)));
+        let (canceller, steps) =
+            (Arc::new(OnceLock::<Canceller>::new()), Arc::new(AtomicU32::new(0)));
         let (seen_canceller, seen_steps) = (canceller.clone(), steps.clone());
         let main = stepping(engine, move |index| {
             seen_steps.fetch_add(1, Relaxed);
@@ -81,7 +83,10 @@ fn a_cancelled_run_ends_with_the_op_in_progress() {
         });
         let mut worker = Worker::default();
         canceller.set(worker.canceller()).unwrap();
-        assert_eq!(main.call_with(&mut worker, &mut (), (100,)).unwrap_err().fault, Fault::Cancelled);
+        assert_eq!(
+            main.call_with(&mut worker, &mut (), (100,)).unwrap_err().fault,
+            Fault::Cancelled
+        );
         assert_eq!(steps.load(Relaxed), 5);
         assert_eq!(main.call_with(&mut worker, &mut (), (3,)), Ok(3));
     }
@@ -114,7 +119,8 @@ fn an_inner_runs_own_limit_stops_it_alone() {
     for &engine in Engine::ALL {
         let spin = stepping(engine, Ok::<_, String>);
         let main = stepping(engine, move |_| {
-            let fault = fault_under(RunLimits { fuel: Some(5), ..RunLimits::default() }, &spin, 100);
+            let fault =
+                fault_under(RunLimits { fuel: Some(5), ..RunLimits::default() }, &spin, 100);
             (fault == Some(Fault::Fuel)).then_some(0).ok_or("the inner run had no limit")
         });
         assert_eq!(fault_under(RunLimits { fuel: Some(1000), ..heap(1 << 20) }, &main, 3), None);
@@ -135,7 +141,8 @@ fn cancelling_the_outer_run_stops_the_inner_one() {
 #[test]
 fn endless_re_entry_is_an_error() {
     for &engine in Engine::ALL {
-        let (itself, levels) = (Arc::new(OnceLock::<IntFunction>::new()), Arc::new(AtomicU32::new(0)));
+        let (itself, levels) =
+            (Arc::new(OnceLock::<IntFunction>::new()), Arc::new(AtomicU32::new(0)));
         let (callee, counted) = (Arc::downgrade(&itself), levels.clone());
         let main = stepping(engine, move |_| {
             counted.fetch_add(1, Relaxed);
@@ -144,7 +151,10 @@ fn endless_re_entry_is_an_error() {
         itself.set(main.clone()).unwrap();
         assert_eq!(fault_under(RunLimits::default(), &main, 1), Some(Fault::Depth));
         levels.store(0, Relaxed);
-        assert_eq!(fault_under(RunLimits { depth: 6, ..heap(1 << 20) }, &main, 1), Some(Fault::Depth));
+        assert_eq!(
+            fault_under(RunLimits { depth: 6, ..heap(1 << 20) }, &main, 1),
+            Some(Fault::Depth)
+        );
         assert!((3..=7).contains(&levels.load(Relaxed)), "{levels:?}");
     }
 }

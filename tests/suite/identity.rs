@@ -69,7 +69,8 @@ fn a_type_of_another_module_or_clone_is_refused() {
     let inherited = pair(prelude.context.types(), ["a", "b"]);
     let (sibling, mut module) = (prelude.clone(), prelude.clone());
     let dropped = pair(prelude.clone().context.types(), ["c", "d"]);
-    let foreign = [&sibling, &prelude].map(|other| pair(other.context.types(), ["width", "height"]));
+    let foreign =
+        [&sibling, &prelude].map(|other| pair(other.context.types(), ["width", "height"]));
     pair(module.context.types(), ["height", "width"]);
     for ty in foreign.into_iter().chain([dropped]) {
         let holder = module.context.types().tuple(&[ty, Type::INT]);
@@ -151,7 +152,8 @@ fn a_second_alias_is_refused_and_the_first_stays() {
     let mut registry = Registry::new();
     let first = registry.define_alias("money", Type::INT);
     assert_eq!(registry.define_alias("money", Type::INT), first);
-    let refused = [registry.define_alias("money", Type::FLOAT), registry.define_alias("int", Type::F32)];
+    let refused =
+        [registry.define_alias("money", Type::FLOAT), registry.define_alias("int", Type::F32)];
     let mut module = Module::new(registry);
     for ty in refused {
         assert_refused(module.function("f", &[ty], &[]), "a name that another type has");
@@ -164,7 +166,8 @@ fn a_rewrite_that_names_no_op_is_an_error() {
     let text = "graph @main(%x : int):\n%y : int = int::abs(%x)\nreturn (%y)";
     let rules = [
         Rewrites::new("typo").rule("int::negg", |_| None),
-        Rewrites::new("typo").rule("int::abs", |found| found.op("int::negg", &found.operands::<1>()?)),
+        Rewrites::new("typo")
+            .rule("int::abs", |found| found.op("int::negg", &found.operands::<1>()?)),
         Rewrites::new("typo").rule("int::abs", |found| {
             found.made_by::<1>(found.operands::<1>()?[0], "int::negg").map(|[x]| x)
         }),
@@ -183,7 +186,8 @@ fn one_module_optimises_to_one_text_every_time() {
     let mut text = format!("graph @main({}):\n%all : int[] = list::new()\n", params.join(", "));
     for index in 0..20_000 {
         let [a, b] = [random.u32(..300), random.u32(..300)];
-        text += &format!("%s{index} : int = int::add(%p{a}, %p{b})\n= list::push(%all, %s{index})\n");
+        text +=
+            &format!("%s{index} : int = int::add(%p{a}, %p{b})\n= list::push(%all, %s{index})\n");
     }
     text += "return (%all)";
     let optimised = || crate::after("default", crate::parse(&text)).to_string();

@@ -31,6 +31,8 @@ mod embedding;
 mod every_op;
 mod generated;
 mod growth;
+mod host_limits;
+mod identity;
 mod inlining;
 #[cfg(feature = "jit")]
 mod jit;
@@ -44,6 +46,7 @@ mod picture;
 mod reduce;
 mod sharing;
 mod snapshots;
+mod strings;
 mod text;
 mod torch;
 mod types;

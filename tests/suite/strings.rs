@@ -17,7 +17,8 @@ fn apply(op: &str, args: &[Data], result: &str) -> Option<Data> {
         _ => "int[]",
     };
     let names: Vec<_> = (0..args.len()).map(|index| format!("%a{index}")).collect();
-    let params: Vec<_> = names.iter().zip(args).map(|(name, arg)| format!("{name} : {}", ty(arg))).collect();
+    let params: Vec<_> =
+        names.iter().zip(args).map(|(name, arg)| format!("{name} : {}", ty(arg))).collect();
     let module = parse_main(&format!(
         "graph @main({}):\n%r : {result} = {op}({})\nreturn (%r)",
         params.join(", "),
@@ -32,12 +33,22 @@ fn apply(op: &str, args: &[Data], result: &str) -> Option<Data> {
 fn edge_cases_are_as_in_pytorch() {
     let int = Data::Int;
     assert_eq!(apply("aten::str", &[(-0.0).into()], "str"), Some("0.".into()));
-    assert_eq!(apply("aten::count", &["xyxy".into(), "xy".into(), int(0), int(3)], "int"), Some(int(2)));
-    let words = apply("aten::split", &["p\x1cq\u{2028}r\x1fs".into(), Data::None, int(-1)], "str[]");
+    assert_eq!(
+        apply("aten::count", &["xyxy".into(), "xy".into(), int(0), int(3)], "int"),
+        Some(int(2))
+    );
+    let words =
+        apply("aten::split", &["p\x1cq\u{2028}r\x1fs".into(), Data::None, int(-1)], "str[]");
     assert_eq!(words, Some(vec!["p", "q", "r\x1fs"].into()));
     let (list, most) = (Data::from(vec![5_i64, 6]), int(i64::MAX));
-    assert_eq!(apply("aten::slice", &[list.clone(), most.clone(), Data::None, int(1)], "int[]"), Some(list));
-    assert_eq!(apply("aten::slice", &["pq".into(), int(1), most, int(-1)], "str"), Some("qp".into()));
+    assert_eq!(
+        apply("aten::slice", &[list.clone(), most.clone(), Data::None, int(1)], "int[]"),
+        Some(list)
+    );
+    assert_eq!(
+        apply("aten::slice", &["pq".into(), int(1), most, int(-1)], "str"),
+        Some("qp".into())
+    );
     assert_eq!(apply("aten::pow", &[int(0), (-1.5).into()], "float"), Some(f64::INFINITY.into()));
     let floats = [
         ("0x20", Some(32.0)),
@@ -51,7 +62,11 @@ fn edge_cases_are_as_in_pytorch() {
         ("\u{2003}1", None),
     ];
     for (text, number) in floats {
-        assert_eq!(apply("aten::Float", &[text.into()], "float"), number.map(Data::Float), "{text}");
+        assert_eq!(
+            apply("aten::Float", &[text.into()], "float"),
+            number.map(Data::Float),
+            "{text}"
+        );
     }
 }
 
@@ -74,9 +89,11 @@ fn no_op_copies_a_string_that_it_only_reads() {
             %r : {read}
             return (%r)"
         ));
-        let args = ["ab".repeat(500_000).into(), "b".into(), Data::Int(0), Data::Int(1), Data::Int(-1)];
+        let args =
+            ["ab".repeat(500_000).into(), "b".into(), Data::Int(0), Data::Int(1), Data::Int(-1)];
         for main in compile(&module) {
-            let mut worker = Worker::new(RunLimits { heap_bytes: 1_100_000, ..RunLimits::default() });
+            let mut worker =
+                Worker::new(RunLimits { heap_bytes: 1_100_000, ..RunLimits::default() });
             assert_eq!(main.call_with(&mut worker, &mut (), &args).err(), None, "{read}");
         }
     }

@@ -144,9 +144,7 @@ fn register_for_element(registry: &mut Registry, ty: &str) -> Defined {
         }),
         ("aten::sort.T(T[] self, bool reverse) -> ()", "", WRITES, sort),
         ("aten::sorted.T(T[] input) -> T[]", "", COPIES, sorted),
-        ("aten::any.T(T[] self) -> bool", "", READS, |call| {
-            has_truth(call, true).map(Datum::Bool)
-        }),
+        ("aten::any.T(T[] self) -> bool", "", READS, |call| has_truth(call, true).map(Datum::Bool)),
         ("aten::all.T(T[] self) -> bool", "str", READS, |call| {
             has_truth(call, false).map(|has_false| Datum::Bool(!has_false))
         }),

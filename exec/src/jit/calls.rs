@@ -157,7 +157,12 @@ impl Translator<'_> {
         self.write_words(buffer, uses);
         let (run, depth) = (self.run, self.depth);
         let meter = self.ins().load(WORD, TRUSTED, run, offset_of!(Run<'_>, meter) as i32);
-        self.ins().store(TRUSTED, depth, meter, offset_of!(crate::runtime::Meter<'_>, depth) as i32);
+        self.ins().store(
+            TRUSTED,
+            depth,
+            meter,
+            offset_of!(crate::runtime::Meter<'_>, depth) as i32,
+        );
         let args = [self.word(helper.into()), buffer, self.word(uses.len() as u64 / 2)];
         let succeeded = self.call_runtime(imports::help as _, &args);
         self.take_pair(succeeded, buffer, defs);

@@ -94,7 +94,10 @@ pub(crate) fn lower(
     let mut context = module.context.clone();
     context.retain_buffers(|_| false);
     let largest_function = functions.iter().map(|function| function.insts.len()).max().unwrap_or(1);
-    Ok((Lowered { context, largest_function, functions, helpers, sites: emit.sites, constants }, entries))
+    Ok((
+        Lowered { context, largest_function, functions, helpers, sites: emit.sites, constants },
+        entries,
+    ))
 }
 
 impl<'m> Lowering<'m> {

@@ -14,10 +14,10 @@ mod stack;
 mod store;
 
 pub(crate) use gauge::Gauge;
+pub(crate) use meter::Meter;
+pub use meter::RunLimits;
 #[cfg(feature = "jit")]
 pub(crate) use object::Object;
 pub(crate) use object::{Constants, FIRST_ADDRESS, Pair, Ref, Slot, retain};
-pub(crate) use meter::Meter;
-pub use meter::RunLimits;
 pub(crate) use run::{Run, WRONG_TYPE};
 pub(crate) use store::Store;

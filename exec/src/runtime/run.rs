@@ -129,7 +129,8 @@ impl<'a> Run<'a> {
         let mut bytes = 0;
         let frames = frames.take(MOST_FRAMES).take_while(|frame| {
             let has_room = bytes < MOST_BYTES_OF_NAMES;
-            bytes += frame.function.len() + frame.place.as_ref().map_or(0, |place| place.file.len());
+            bytes +=
+                frame.function.len() + frame.place.as_ref().map_or(0, |place| place.file.len());
             has_room
         });
         self.meter.note_stop(&fault);

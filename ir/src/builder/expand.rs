@@ -80,10 +80,7 @@ impl Module {
             let results: TypeList = view.results().map(|result| result.ty()).collect();
             let ty = self.context.types().function(&operands, &results);
 
-            let mut builder = Builder::new(
-                self,
-                Function::undeclared(graph.name(), ty),
-            )?;
+            let mut builder = Builder::new(self, Function::undeclared(graph.name(), ty))?;
             builder.at(view.location());
             let body =
                 builder.expansion(view, &expander, is_wanted, depth).map_err(|mut error| {

@@ -77,8 +77,8 @@ impl Builder<'_> {
         }
         let signature = self.stated_signature(function)?.into();
         check_reference(self.types(), node.op(), [&operands, &declared], signature).map_err(|why| {
-            let [name, user] = [function.name, node.graph().name()]
-                .map(|name| self.module.context.text(name));
+            let [name, user] =
+                [function.name, node.graph().name()].map(|name| self.module.context.text(name));
             self.error(format_args!("`{name}` does not fit its use in `{user}`: it {why}"))
         })
     }

@@ -16,10 +16,10 @@ pub use builtin::{Builtin, field_index};
 pub use data::Data;
 pub use elements::{Element, Elements};
 pub use formula::Formula;
+pub use function::{HostParam, RustFn};
 pub use heap::{
     Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome, copy_scalars,
 };
-pub use function::{HostParam, RustFn};
 pub use marshal::{FromDatum, Host, HostType, IntoDatum, Typed};
 pub use prim::{Operator, Prim, Scalar};
 

@@ -88,7 +88,8 @@ impl Pages {
     }
 
     pub(super) fn committed_memory(&self) -> Memory {
-        Memory::of_vec(&self.claimed) + Memory::exactly(self.claimed.len() * size_of::<[usize; 3]>())
+        Memory::of_vec(&self.claimed)
+            + Memory::exactly(self.claimed.len() * size_of::<[usize; 3]>())
     }
 }
 

@@ -48,7 +48,8 @@ fn without_leading_space(text: &str) -> &str {
 fn parse_float(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
-    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_word =
+        |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if unsigned.strip_prefix("nan(").and_then(|rest| rest.strip_suffix(')')).is_some_and(is_word) {
         return Some(f64::NAN.copysign(sign));
     } else if unsigned.starts_with(['i', 'n']) {

@@ -102,4 +102,3 @@ pub(super) fn ops() -> Table {
         ),
     ]
 }
-

@@ -33,7 +33,8 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
             evaluation,
         )?;
     }
-    let mut ops = [parts::ops(), searches::ops(), edits::ops(), conversions::ops()].into_iter().flatten();
+    let mut ops =
+        [parts::ops(), searches::ops(), edits::ops(), conversions::ops()].into_iter().flatten();
     ops.try_for_each(|(schema, effects, evaluation)| {
         registry.define_op(&format!("aten::{schema}"), effects, evaluation).map(drop)
     })?;

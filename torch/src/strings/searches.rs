@@ -67,7 +67,12 @@ impl<'a> Search<'a> {
         let length = text.len() as i64;
         let start = if start < 0 { (length + start).max(0) } else { start.min(length + 1) };
         let end = if end < 0 { (length + end + 1).max(0) } else { end.min(length) };
-        Self { text: text.as_bytes(), part: part.as_bytes(), start: start as usize, end: end as usize }
+        Self {
+            text: text.as_bytes(),
+            part: part.as_bytes(),
+            start: start as usize,
+            end: end as usize,
+        }
     }
 
     fn range(&self) -> Option<&'a [u8]> {

@@ -65,14 +65,10 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         }),
         ("list::copy(t[] list) -> t[]", copies, list::concat),
         ("list::repeat(t[] list, int count) -> t[]", copies, |call| list::repeat(call, 0, 1)),
-        (
-            "list::slice(t[] list, int? start, int? end, int step) -> t[]",
-            raising(copies),
-            |call| {
-                let bounds = (call.arg(1)?, call.arg(2)?, call.arg(3)?);
-                list::slice(call, bounds)
-            },
-        ),
+        ("list::slice(t[] list, int? start, int? end, int step) -> t[]", raising(copies), |call| {
+            let bounds = (call.arg(1)?, call.arg(2)?, call.arg(3)?);
+            list::slice(call, bounds)
+        }),
         ("slice::to_list(Slice(t) slice) -> t[]", copies, list::concat),
     ];
     for (schema, effects, run) in natives {

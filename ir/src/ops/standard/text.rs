@@ -44,7 +44,8 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         text.find(part).map(|at| at as i64)
     })?;
     let slice = Evaluation::native(|call| {
-        let position = |at: i64| usize::try_from(at).map_err(|_| Fault::raised(Fault::BAD_SUBSTRING));
+        let position =
+            |at: i64| usize::try_from(at).map_err(|_| Fault::raised(Fault::BAD_SUBSTRING));
         let bytes = position(call.arg(1)?)?..position(call.arg(2)?)?;
         call.heap.substring(call.datum(0)?.object()?, bytes).map(Datum::Object)
     });

@@ -47,6 +47,6 @@ pub use op_id::Op;
 pub use ops::{Effects, OpDef, Operands, Registry, Traits};
 pub use suggest::{did_you_mean, most_similar};
 pub use symbol::{Name, Symbol};
-pub use text::{ParseError, Parser, Unverified};
+pub use text::{ParseError, Parser, TextRules, Unverified};
 pub use types::{AnnotationRule, Contents, SubtypeRule, Type, TypeKind, Types};
 pub use verify::VerifyError;

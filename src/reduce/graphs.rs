@@ -118,14 +118,7 @@ pub(super) fn drop_op_lines(module: &mut Module, chunk: &mut Chunk) -> Edited {
     if shorter.len() < text.len() {
         let context = &module.context;
         let parser = Parser::new(context.registry().clone()).limits(context.limits());
-        let mut reread = parser.parse(&shorter)?;
-        let linkages: Vec<_> = (module.graphs.iter())
-            .filter_map(|g| {
-                Some((reread.context.find_symbol(context.text(g.name()))?, g.linkage()))
-            })
-            .collect();
-        set_linkages(&mut reread, linkages);
-        *module = reread;
+        *module = parser.parse(&shorter)?;
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! Print and parse lose nothing. `tests/cases/text` shows the syntax.
 
-use inlayer::ir::{At, Attr, NewNode, Op};
+use inlayer::ir::{At, Attr, Linkage, NewNode, Op};
 use inlayer::prelude::*;
 use proptest::prelude::*;
 
-use crate::round_trip::{check_any_text, print};
+use crate::round_trip::{check_any_text, parser, print};
 use crate::{parse, seeded};
 
 fn samples() -> Vec<String> {
@@ -100,6 +100,33 @@ fn equal_names_are_made_unique_and_unique_ones_kept() {
     let names: Vec<_> =
         printed.lines().filter_map(|line| Some(line.split_once(" : int")?.0.trim())).collect();
     assert_eq!(names, ["%x", "%x.2", "%x.0", "%x.1"]);
+}
+
+#[test]
+fn a_print_keeps_linkage() {
+    let text = "graph @main():\nreturn ()\ngraph @spare() [inline=never]:\nreturn ()";
+    let printed = print(&crate::parse_main(text));
+    assert!(printed.contains("graph @main():"), "{printed}");
+    assert!(printed.contains("graph @spare() [inline=never, linkage=internal]:"), "{printed}");
+    let linkages =
+        |text| parse(text).graphs.iter().map(|graph| graph.linkage()).collect::<Vec<_>>();
+    assert_eq!(linkages(&printed), [Linkage::Entry, Linkage::Internal]);
+    assert_eq!(linkages(text), [Linkage::Entry, Linkage::Entry]);
+
+    let subgraph = "graph():\n= t::run_0()\nreturn ()\nwith t::run_0 = graph() [linkage=entry]:";
+    assert!(parser().parse(subgraph).unwrap_err().message.starts_with("expected `inline=`"));
+}
+
+/// Earlier versions printed these files. Add to them, and never change one.
+#[test]
+fn stored_prints_open_and_lose_nothing() {
+    let paths: Vec<_> =
+        std::fs::read_dir("tests/stored").unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(paths.len() >= 3);
+    for path in paths {
+        let stored = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(print(&parse(&stored)), stored, "{path:?}");
+    }
 }
 
 proptest! {

@@ -28,6 +28,8 @@ pub(crate) fn check_any_text(text: &str) {
         Ok(mut module) => {
             print(&module);
             match InlineAll.run_alone(&mut module) {
+                // Without an entry no graph is left, and so there is no text.
+                Ok(_) if module.graphs.is_empty() => {}
                 Ok(_) | Err(PassError::Limit { .. }) => drop(print(&module)),
                 Err(error) => panic!("{error}"),
             }

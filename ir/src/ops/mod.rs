@@ -21,7 +21,7 @@ pub(crate) use rules::check_results;
 pub use rules::{
     check_arguments, list_of_operands, list_unpacked, tuple_of_operands, tuple_unpacked,
 };
-pub use schema::{Param, Schema};
+pub use schema::{Param, Schema, StatedEffects};
 pub use standard::{string_comparisons, string_concat};
 pub(crate) use table::{OpTable, Resolution};
 

@@ -13,6 +13,7 @@ use crate::limits::{LimitError, Limits};
 use crate::memory::Memory;
 use crate::op_id::Op;
 use crate::syntax::Cursor;
+use crate::text::TextRules;
 use crate::types::{AnnotationRule, Contents, Parts, SubtypeRule, Type, TypeKind, Types};
 
 /// Gives the effects of an op that an `op` line declares, from those that its schema shows.
@@ -90,6 +91,7 @@ pub struct Registry {
     pub(super) ops: Definitions,
     pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
     pub(super) effect_rules: Vec<EffectRule>,
+    pub(crate) text_rules: Vec<Arc<dyn TextRules>>,
     has_extensions: bool,
     buffers: BufferRegistry,
     pub(super) prims: FxHashMap<Prim, Op>,
@@ -118,6 +120,7 @@ impl Registry {
             ops,
             open_namespaces,
             effect_rules,
+            text_rules: Vec::new(),
             has_extensions: false,
             prims,
             buffers,
@@ -217,6 +220,11 @@ impl Registry {
     /// Adds a rule for the effects that schemas hide.
     pub fn add_effect_rule(&mut self, rule: EffectRule) {
         self.effect_rules.push(rule);
+    }
+
+    /// Adds rules for the text that another program prints.
+    pub fn add_text_rules(&mut self, rules: impl TextRules + 'static) {
+        self.text_rules.push(Arc::new(rules));
     }
 
     /// Defines a named type without parameters, so that schemas do not take it for a variable.

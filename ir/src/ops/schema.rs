@@ -21,6 +21,18 @@ pub struct Param {
     pub ty: Type,
 }
 
+/// What an `op` line says of its op's effects, in `[effects=...]` after the schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StatedEffects {
+    /// `schema`: the op does only what its alias annotations show.
+    Schema,
+    /// `random`: besides, two runs of it may differ.
+    Random,
+    /// `any`: it may do anything.
+    Any,
+}
+
 /// The name and signature of one overload.
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -32,7 +44,9 @@ pub struct Schema {
     results: TypeList,
     gives_more: bool,
     is_generic: bool,
-    effects: Effects,
+    /// What the alias annotations show.
+    annotated_effects: Effects,
+    stated_effects: Option<StatedEffects>,
 }
 
 type Bindings = SmallVec<[Binding; 2]>;
@@ -50,7 +64,7 @@ impl Schema {
         self.text.len() + self.name.len() + self.overload.len() + params.sum::<usize>()
     }
 
-    /// Reads a schema, up to the end of its results.
+    /// Reads a schema, up to the end of its results and of any `[effects=...]`.
     pub(crate) fn read(cursor: &mut Cursor<'_>, types: &Types, limits: Limits) -> Parsed<Self> {
         cursor.skip_blanks();
         let start = cursor.offset;
@@ -60,13 +74,15 @@ impl Schema {
         let (params, takes_more) = read_list(cursor, types, limits)?;
         cursor.expect("->")?;
         let (results, gives_more) = read_results(cursor, types, limits)?;
+        let stated_effects = read_stated_effects(cursor)?;
 
         let is_generic = params.iter().chain(&results).any(|item| types.has_variables(item.ty));
         Ok(Self {
             text: cursor.since(start).trim_end().into(),
             name: name.into(),
             overload: overload.into(),
-            effects: annotated_effects(&params, &results, takes_more),
+            annotated_effects: annotated_effects(&params, &results, takes_more),
+            stated_effects,
             params: params
                 .iter()
                 .map(|item| Param { name: item.name.into(), ty: item.ty })
@@ -101,7 +117,8 @@ impl Schema {
             results: results.iter().map(|&ty| types.plain(ty)).collect(),
             gives_more: false,
             is_generic: false,
-            effects: Effects::PURE,
+            annotated_effects: Effects::PURE,
+            stated_effects: None,
         }
     }
 
@@ -130,8 +147,28 @@ impl Schema {
         &self.results
     }
 
+    /// What follows the schema in `[effects=...]`, if anything does.
+    pub fn stated_effects(&self) -> Option<StatedEffects> {
+        self.stated_effects
+    }
+
+    /// Adds `[effects=any]` to a schema that states no effects.
+    pub(crate) fn assume_anything(&mut self) {
+        self.text = format!("{} [effects=any]", self.text).into();
+        self.stated_effects = Some(StatedEffects::Any);
+    }
+
+    /// What the text alone says that the op may do.
     pub(super) fn effects(&self) -> Effects {
-        self.effects
+        match self.stated_effects {
+            None | Some(StatedEffects::Schema) => self.annotated_effects,
+            Some(StatedEffects::Random) => self.annotated_effects.with(Traits::RANDOM),
+            Some(StatedEffects::Any) => Effects::ANYTHING,
+        }
+    }
+
+    pub(super) fn has_annotations_of(&self, other: &Self) -> bool {
+        self.annotated_effects == other.annotated_effects
     }
 
     pub(super) fn has_signature_of(&self, other: &Self) -> bool {
@@ -336,6 +373,20 @@ fn read_results<'t>(
         }
     }
     Ok((vec![read_item(cursor, types, limits)?], false))
+}
+
+fn read_stated_effects(cursor: &mut Cursor<'_>) -> Parsed<Option<StatedEffects>> {
+    if !cursor.eat("[") {
+        return Ok(None);
+    }
+    cursor.expect("effects=")?;
+    let stated = cursor.choice(&[
+        ("schema", StatedEffects::Schema),
+        ("random", StatedEffects::Random),
+        ("any", StatedEffects::Any),
+    ])?;
+    cursor.expect("]")?;
+    Ok(Some(stated))
 }
 
 /// A schema says nothing of raising, so its op is taken to be valid only where it stands.

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::registry::Definitions;
-use super::{DefineError, OpDef, Param, Registry, Schema, Typing};
+use super::{DefineError, Effects, OpDef, Param, Registry, Schema, Typing};
 use crate::limits::LimitError;
 use crate::memory::Memory;
 use crate::op_id::Op;
@@ -57,8 +57,13 @@ impl OpTable {
         let key = (schema.name().into(), schema.overload().into());
         match self.lines.get(&key) {
             Some(earlier)
-                if earlier.has_signature_of(&schema) && earlier.effects() == schema.effects() =>
+                if earlier.has_signature_of(&schema) && earlier.has_annotations_of(&schema) =>
             {
+                let known = self.effects_of(types, earlier).traits;
+                if !known.contains(self.effects_of(types, &schema).traits) {
+                    self.worsen(types, &schema);
+                    self.lines.insert(key, schema);
+                }
                 return Ok(());
             }
             Some(earlier) => return Err(DefineError::Duplicate(earlier.text().into())),
@@ -74,9 +79,7 @@ impl OpTable {
         let op = match shared.overloads(schema.name()).iter().copied().find(is_same) {
             Some(op) => op,
             None => {
-                let rules = self.registry.effect_rules.iter();
-                let effects =
-                    rules.fold(schema.effects(), |effects, rule| rule(types, &schema, effects));
+                let effects = self.effects_of(types, &schema);
                 self.own.push(
                     shared.by_index.len(),
                     OpDef::from(schema.clone()).with_effects(effects),
@@ -87,6 +90,30 @@ impl OpTable {
         self.own.add_overload(schema.name(), op);
         self.lines.insert(key, schema);
         Ok(())
+    }
+
+    /// What the op of an `op` line may do, with all that dialects know of it.
+    fn effects_of(&self, types: &Types, schema: &Schema) -> Effects {
+        let rules = self.registry.effect_rules.iter();
+        rules.fold(schema.effects(), |effects, rule| rule(types, schema, effects))
+    }
+
+    /// Gives an op the effects of a second line for it, which states worse ones than the first.
+    fn worsen(&mut self, types: &Types, schema: &Schema) {
+        let is_same = |def: &OpDef| def.schema().map(Schema::overload) == Some(schema.overload());
+        let found = self.overloads(schema.name()).find(|(_, def)| is_same(def));
+        if let Some(op) = found.map(|(op, _)| op).filter(|&op| !self.is_shared(op)) {
+            self.own.by_index[op.index() - self.registry.ops.by_index.len()] =
+                OpDef::from(schema.clone()).with_effects(self.effects_of(types, schema));
+        }
+    }
+
+    /// Whether nothing but its schema would limit what the op of this line may do.
+    pub(crate) fn is_taken_on_trust(&self, types: &Types, schema: &Schema) -> bool {
+        schema.stated_effects().is_none()
+            && !self.is_open(schema.name())
+            && self.registry.ops.overloads(schema.name()).is_empty()
+            && self.effects_of(types, schema) != Effects::ANYTHING
     }
 
     /// The op that stands for `name` where nothing declares it.
@@ -185,12 +212,14 @@ impl OpTable {
         )
     }
 
+    fn is_open(&self, name: &str) -> bool {
+        name.split_once("::")
+            .is_some_and(|(namespace, _)| self.registry.open_namespaces.contains(namespace))
+    }
+
     fn is_fully_known(&self, name: &str) -> bool {
-        let is_open = name
-            .split_once("::")
-            .is_some_and(|(namespace, _)| self.registry.open_namespaces.contains(namespace));
         !self.own.overloads(name).is_empty()
-            || (!is_open && !self.registry.ops.overloads(name).is_empty())
+            || (!self.is_open(name) && !self.registry.ops.overloads(name).is_empty())
     }
 
     pub(crate) fn committed_memory(&self) -> Memory {

@@ -155,6 +155,15 @@ impl<'t> Cursor<'t> {
         self.take_while(is_word_byte)
     }
 
+    /// Takes one of the words of `choices`, and gives what it stands for.
+    pub(crate) fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Parsed<T> {
+        let (before, word) = (*self, self.word());
+        choices.iter().find(|choice| choice.0 == word).map(|choice| choice.1).ok_or_else(|| {
+            let words: Vec<_> = choices.iter().map(|(word, _)| format!("`{word}`")).collect();
+            before.expected(words.join(" or "))
+        })
+    }
+
     /// Skips letters, digits, `_` and `.`.
     #[inline(always)]
     pub(crate) fn skip_dotted_word(&mut self) {

@@ -3,9 +3,11 @@
 mod error;
 mod parse;
 mod print;
+mod rules;
 
 pub use error::ParseError;
 pub use parse::{Parser, Unverified};
+pub use rules::TextRules;
 
 /// The op of a node that is printed as `^name`, and the attribute that keeps that text.
 const PYTHON_OP: &str = "prim::PythonOp";

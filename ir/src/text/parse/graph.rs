@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::scope::Lookup;
 use crate::graph::{Block, Graph, Node, Value};
+use crate::op_id::Op;
 use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::{Name, Spelling};
 use crate::syntax::types::TypeReader;
-use crate::syntax::{Cursor, Parsed, SyntaxError, string};
+use crate::syntax::{Parsed, SyntaxError};
 use crate::types::Type;
 
 /// `%name : type`.
@@ -19,6 +20,8 @@ pub(super) struct Declaration {
     pub(super) name: Name,
     pub(super) bytes: Range<usize>,
     pub(super) ty: Type,
+    /// Otherwise `ty` is a dialect's type for values that state none.
+    pub(super) is_stated: bool,
 }
 
 /// A node whose results come into scope after its blocks.
@@ -27,6 +30,16 @@ struct Pending {
     results: SmallVec<[Declaration; 1]>,
     label: Option<Box<str>>,
     last_block: Option<Block>,
+}
+
+/// The type that a loop passes for the next parameter of `block`, if that is a loop's block.
+fn loop_param_type(graph: &Graph, block: Block) -> Option<Type> {
+    let block = graph.block(block).ok()?;
+    let looping = block.owner().filter(|owner| owner.op() == Op::LOOP)?;
+    match block.params().len() {
+        0 => Some(Type::INT),
+        index => Some(looping.operand(index + 1)?.ty()),
+    }
 }
 
 impl Reader<'_> {
@@ -90,7 +103,10 @@ impl Reader<'_> {
         let mut continues = !self.cursor.eat(")");
         while continues {
             self.skip_to_code()?;
-            let declaration = self.read_declaration()?;
+            let mut declaration = self.read_declaration()?;
+            if !declaration.is_stated {
+                declaration.ty = loop_param_type(graph, block).unwrap_or(declaration.ty);
+            }
             let param = graph
                 .add_param(block, declaration.ty)
                 .map_err(|error| self.cursor.error(declaration.bytes.start, error))?;
@@ -130,12 +146,29 @@ impl Reader<'_> {
 
     #[inline(always)]
     pub(super) fn read_declaration(&mut self) -> Parsed<Declaration> {
-        let (name, bytes) = self.read_name(true)?;
-        self.cursor.expect(":")?;
+        let (mut name, mut bytes) = self.read_name(true)?;
+        if !self.cursor.eat(":") {
+            let Some(tangled) = self.declare_tangled_name(bytes.start) else {
+                let ty = self.missing_type(&self.text[bytes.clone()])?;
+                return Ok(Declaration { name, bytes, ty, is_stated: false });
+            };
+            (name, bytes) = tangled;
+            self.cursor.expect(":")?;
+        }
         let context = &self.module.context;
         let ty = TypeReader { types: &context.types, limits: context.limits, annotations: None }
             .read(&mut self.cursor)?;
-        Ok(Declaration { name, bytes, ty })
+        Ok(Declaration { name, bytes, ty, is_stated: true })
+    }
+
+    #[cold]
+    fn missing_type(&self, name: &str) -> Parsed<Type> {
+        let context = &self.module.context;
+        let mut rules = context.registry().text_rules.iter();
+        // In `%x int`, it is the colon that is missing.
+        let has_ended = matches!(self.cursor.peek(), b',' | b')' | b'=') && !name.contains(' ');
+        let ty = rules.find_map(|rules| rules.missing_type(&context.types));
+        ty.filter(|_| has_ended).ok_or_else(|| self.cursor.expected("`:`"))
     }
 
     /// Reads `(%a, %b)` into `self.operands`.
@@ -146,7 +179,12 @@ impl Reader<'_> {
         self.cursor.expect("(")?;
         let mut continues = !self.cursor.eat(")");
         while continues {
-            let (name, bytes) = self.read_name(false)?;
+            let tangled =
+                if self.tangled_names.is_empty() { None } else { self.read_tangled_operand() };
+            let (name, bytes) = match tangled {
+                Some(tangled) => tangled,
+                None => self.read_name(false)?,
+            };
             match self.scopes.lookup(name) {
                 Lookup::Found(value, ty) => {
                     self.operands.push(value);
@@ -157,58 +195,6 @@ impl Reader<'_> {
             continues = self.cursor.list_continues(")")?;
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn read_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
-        if !self.cursor.eat("%") {
-            return Err(self.cursor.expected("a value such as `%x`"));
-        }
-        // Most names are plain, and end plainly.
-        let ends = |ahead: &Cursor<'_>| match ahead.peek() {
-            b',' | b')' => true,
-            b' ' => is_declared && ahead.peek_at(1) == b':',
-            _ => false,
-        };
-        let (start, mut ahead) = (self.cursor.offset, self.cursor);
-        let name = match ahead.plain_number() {
-            Some(number) if ends(&ahead) => Name::number(number),
-            _ => {
-                ahead.skip_dotted_word();
-                if ahead.offset == start || !ends(&ahead) {
-                    return self.read_odd_name(is_declared);
-                }
-                Name::word(ahead.since(start), &mut self.module.context.symbols)
-            }
-        };
-        self.cursor = ahead;
-        Ok((name, start - 1..ahead.offset))
-    }
-
-    /// PyTorch names values after modules, and those may have almost any character in their name.
-    fn read_odd_name(&mut self, is_declared: bool) -> Parsed<(Name, Range<usize>)> {
-        let (start, symbols) = (self.cursor.offset, &mut self.module.context.symbols);
-        if self.cursor.peek() == b'"' {
-            return Ok((
-                Name::new(&string::read(&mut self.cursor)?, symbols),
-                start - 1..self.cursor.offset,
-            ));
-        }
-        self.cursor.take_while(|byte| {
-            !(matches!(byte, b',' | b')' | b'%' | b'=' | b'#') || (is_declared && byte == b':'))
-        });
-        if is_declared && !self.cursor.since(start).ends_with(' ') {
-            // The colon is part of the name if another, set off by blanks, follows the word.
-            let mut ahead = self.cursor;
-            ahead.take_while(|byte| !matches!(byte, b' ' | b',' | b'('));
-            if ahead.rest().starts_with(" : ") {
-                self.cursor = ahead;
-            }
-        }
-        match self.cursor.since(start).trim_ascii_end() {
-            "" => Err(self.cursor.expected("the value's name")),
-            text => Ok((Name::new(text, symbols), start - 1..start + text.len())),
-        }
     }
 
     #[inline(always)]

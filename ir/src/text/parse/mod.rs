@@ -4,8 +4,10 @@ mod buffer;
 mod graph;
 mod heads;
 mod location;
+mod name;
 mod node;
 mod scope;
+mod surroundings;
 
 use std::sync::Arc;
 
@@ -22,7 +24,9 @@ use crate::symbol::Symbol;
 use crate::syntax::{Cursor, Parsed, SyntaxError, string};
 use crate::types::Type;
 use heads::Heads;
+use name::TangledNames;
 use scope::Scopes;
+use surroundings::{eat_log_prefix, starts_item, title_length};
 
 /// Reads IR text.
 #[derive(Clone, Debug)]
@@ -60,9 +64,11 @@ impl<'a> Parser<'a> {
         module.context.limits = self.limits;
         module.context.text_files = vec![(0, module.context.intern(self.file))];
         let mut reader = Reader::new(module, text);
-        reader
-            .read_module()
-            .map_err(|error| ParseError::new(self.file, text, error.range, error.message))?;
+        reader.read_module().map_err(|error| {
+            let format =
+                self.registry.text_rules.iter().find_map(|rules| rules.explain_format(text));
+            ParseError::new(self.file, text, error.range, format.unwrap_or(error.message))
+        })?;
         let Reader { mut module, terminator_lines, .. } = reader;
         module.context.symbols.shrink_to_fit();
         module.context.locations.shrink_to_fit();
@@ -79,9 +85,15 @@ pub struct Unverified<'t> {
 }
 
 impl Unverified<'_> {
-    /// Verifies the module.
-    pub fn verify(self) -> Result<Module, Box<ParseError>> {
-        let Err(error) = self.module.verify() else { return Ok(self.module) };
+    /// Verifies the module, once dialects have [repaired](crate::TextRules::repair) what they can.
+    pub fn verify(mut self) -> Result<Module, Box<ParseError>> {
+        let mut outcome = self.module.verify();
+        for rules in &self.module.context.registry().clone().text_rules {
+            if outcome.is_err() && rules.repair(&mut self.module) {
+                outcome = self.module.verify();
+            }
+        }
+        let Err(error) = outcome else { return Ok(self.module) };
         let line = match error.culprit {
             User::Terminator(block) => {
                 self.terminator_lines.iter().find(|entry| entry.0 == block).map(|entry| entry.1)
@@ -110,12 +122,17 @@ struct Reader<'t> {
     text: &'t str,
     cursor: Cursor<'t>,
     line: u32,
+    /// The last line that had a log's prefix.
+    logged_line: Option<u32>,
+    /// Whether a dialect says that this text's schemas may hide effects.
+    hides_effects: bool,
     nodes: usize,
     /// What the finished graphs have committed.
     graph_bytes: usize,
     terminator_lines: Vec<(Block, u32)>,
 
     scopes: Scopes,
+    tangled_names: TangledNames<'t>,
     chains: FxHashMap<u32, Chain>,
     last_file: (&'t str, Symbol),
     resolved: FxHashMap<OpUse<'t>, Op>,
@@ -136,15 +153,20 @@ struct Reader<'t> {
 
 impl<'t> Reader<'t> {
     fn new(module: Module, text: &'t str) -> Self {
+        let first_line = Cursor::new(text.trim_start()).rest_of_line();
+        let mut rules = module.context.registry().text_rules.iter();
         Self {
+            hides_effects: rules.any(|rules| rules.hides_effects(first_line)),
             module,
             text,
             cursor: Cursor::new(text),
             line: 1,
+            logged_line: None,
             nodes: 0,
             graph_bytes: 0,
             terminator_lines: Vec::new(),
             scopes: Scopes::new(text.len()),
+            tangled_names: TangledNames::default(),
             chains: FxHashMap::default(),
             last_file: ("", Symbol::EMPTY),
             resolved: FxHashMap::default(),
@@ -163,6 +185,13 @@ impl<'t> Reader<'t> {
     fn read_module(&mut self) -> Parsed<()> {
         self.skip_to_code()?;
         while !self.cursor.is_at_end() {
+            if !starts_item(self.cursor)
+                && let Some(length) = title_length(self.cursor, self.logged_line == Some(self.line))
+            {
+                self.cursor.offset += length;
+                self.skip_to_code()?;
+                continue;
+            }
             let before = self.cursor;
             match self.cursor.word() {
                 "op" => self.read_op_line()?,
@@ -181,7 +210,10 @@ impl<'t> Reader<'t> {
 
     fn read_op_line(&mut self) -> Parsed<()> {
         let (start, context) = (self.cursor.offset + 1, &mut self.module.context);
-        let schema = Schema::read(&mut self.cursor, &context.types, context.limits)?;
+        let mut schema = Schema::read(&mut self.cursor, &context.types, context.limits)?;
+        if self.hides_effects && context.ops.is_taken_on_trust(&context.types, &schema) {
+            schema.assume_anything();
+        }
         if !self.resolved.is_empty() {
             self.resolved.clear();
             self.heads.clear();
@@ -257,14 +289,10 @@ impl<'t> Reader<'t> {
         let body = graph.body().id();
         self.open_block(&mut graph, body)?;
         if self.cursor.eat("[") {
-            self.cursor.expect("inline=")?;
-            let before = self.cursor;
-            graph.set_hint(match self.cursor.word() {
-                "always" => InlineHint::Always,
-                "never" => InlineHint::Never,
-                _ => return Err(before.expected("`always` or `never`")),
-            });
-            self.cursor.expect("]")?;
+            self.read_graph_attribute(&mut graph)?;
+            while self.cursor.list_continues("]")? {
+                self.read_graph_attribute(&mut graph)?;
+            }
         }
         self.cursor.expect(":")?;
         self.read_body(&mut graph)?;
@@ -272,6 +300,24 @@ impl<'t> Reader<'t> {
         self.graph_bytes += graph.committed_memory().committed + size_of::<Graph>();
         self.module.graphs.insert(graph);
         self.check_budget(0)?;
+        Ok(())
+    }
+
+    fn read_graph_attribute(&mut self, graph: &mut Graph) -> Parsed<()> {
+        let cursor = &mut self.cursor;
+        if cursor.eat("inline=") {
+            graph.set_hint(
+                cursor.choice(&[("always", InlineHint::Always), ("never", InlineHint::Never)])?,
+            );
+        } else if graph.linkage() == Linkage::Subgraph {
+            return Err(cursor.expected("`inline=`"));
+        } else if cursor.eat("linkage=") {
+            graph.set_linkage(
+                cursor.choice(&[("entry", Linkage::Entry), ("internal", Linkage::Internal)])?,
+            );
+        } else {
+            return Err(cursor.expected("`inline=` or `linkage=`"));
+        }
         Ok(())
     }
 
@@ -291,6 +337,7 @@ impl<'t> Reader<'t> {
         }
         match self.cursor.peek() {
             b'\n' | b'#' => self.skip_to_code(),
+            b'/' if self.cursor.peek_at(1) == b'/' => self.skip_to_code(),
             _ => Err(self.cursor.expected("the end of the line")),
         }
     }
@@ -301,11 +348,15 @@ impl<'t> Reader<'t> {
             if self.cursor.eat("\n") {
                 self.line += 1;
                 self.cursor.skip_indent();
-                if self.cursor.peek().is_ascii_graphic() && self.cursor.peek() != b'#' {
+                if matches!(self.cursor.peek(), b'%' | b'=' | b'-' | b'a'..=b'z') {
                     return Ok(());
                 }
             } else if self.cursor.eat_here("#") {
                 self.read_comment_line()?;
+            } else if self.cursor.eat_here("//") {
+                self.cursor.offset += self.cursor.rest_of_line().len();
+            } else if eat_log_prefix(&mut self.cursor) {
+                self.logged_line = Some(self.line);
             } else if !self.cursor.eat_here("\u{feff}") {
                 return Ok(());
             }

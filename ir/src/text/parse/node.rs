@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use super::graph::Declaration;
 use super::heads::Head;
+use super::surroundings::eat_log_prefix;
 use super::{Promise, Reader};
 use crate::attr::{Attr, Attrs, NamedAttr, find_attr};
 use crate::graph::{At, Block, Graph, NewNode, Node};
 use crate::op_id::Op;
-use crate::ops::{Resolution, TypeList};
+use crate::ops::{Application, Resolution, TypeList};
 use crate::symbol::{Name, Symbol};
 use crate::syntax::{Cursor, Parsed, SyntaxError, literal};
 use crate::text::{NO_OVERLOAD, PYTHON_ATTR, PYTHON_OP, SUBGRAPH_ATTR};
@@ -64,7 +65,7 @@ impl<'t> Reader<'t> {
         };
         let Some(head) = self.heads.get(slot).filter(is_chosen) else { return Ok(None) };
         if let Some(((name, bytes), ty)) = first.zip(result) {
-            self.results.push(Declaration { name, bytes, ty });
+            self.results.push(Declaration { name, bytes, ty, is_stated: true });
             self.result_types.push(ty);
         }
         Ok(Some((head.op, head.attrs)))
@@ -102,8 +103,14 @@ impl<'t> Reader<'t> {
         let at_name = |message: String| SyntaxError::new(bytes.clone(), message);
         let mut op = self.choose_op(name, start, &mut attrs).map_err(at_name)?;
         // These mean more than their text says, or end where only the rest of the line can tell.
-        let is_special =
-            op == Op::SCOPE || name == PYTHON_OP || find_attr(&attrs, SUBGRAPH_ATTR).is_some();
+        let lacks_types = self.results.iter().any(|result| !result.is_stated);
+        let is_special = lacks_types
+            || op == Op::SCOPE
+            || name == PYTHON_OP
+            || find_attr(&attrs, SUBGRAPH_ATTR).is_some();
+        if lacks_types {
+            self.infer_missing_types(op, &attrs);
+        }
         if op == Op::CONSTANT {
             op = self.interpret_constant(&mut attrs);
         } else if op == Op::SCOPE {
@@ -125,6 +132,23 @@ impl<'t> Reader<'t> {
             self.heads.insert(Head { text, operands_at, result, name, op, attrs, operand_types });
         }
         Ok((op, attrs))
+    }
+
+    /// Gives each result that states no type the one that `op` gives it, if `op` can tell.
+    #[cold]
+    fn infer_missing_types(&mut self, op: Op, attrs: &[NamedAttr]) {
+        let context = &self.module.context;
+        let (types, operands) = (&context.types, &self.operand_types[..]);
+        let application = Application { types, operands, attrs, declared: None };
+        let inferred = context.op(op).result_types(&application).unwrap_or_default();
+        for ((result, listed), ty) in
+            self.results.iter_mut().zip(&mut self.result_types).zip(inferred)
+        {
+            if !result.is_stated && !types.has_variables(ty) {
+                result.ty = ty;
+                *listed = ty;
+            }
+        }
     }
 
     /// Tells function constants from others, and lets the declared type decide a value.
@@ -166,9 +190,10 @@ impl<'t> Reader<'t> {
         if overload == NO_OVERLOAD {
             return ops.undeclared(name, false).map_err(|error| error.to_string());
         }
-        let found = ops
-            .overloads(name)
-            .find(|(_, def)| def.schema().is_some_and(|schema| schema.overload() == overload));
+        // An op without a schema stands for all the overloads that `op` lines give its name.
+        let found = ops.overloads(name).find(|(_, def)| {
+            def.schema().map_or_else(|| ops.declares(name), |schema| schema.overload() == overload)
+        });
         found.map(|(op, _)| op).ok_or_else(|| format!("`{name}` has no overload `{overload}`"))
     }
 
@@ -208,8 +233,10 @@ impl<'t> Reader<'t> {
             .rsplit_once('_')
             .filter(|(kind, number)| !kind.ends_with(':') && number.parse::<u32>().is_ok())?;
         let labels = self.subgraph_labels.get_or_insert_with(|| {
-            let label =
-                |mut line: Cursor<'t>| (line.word() == "with").then(|| line.op_name().ok())?;
+            let label = |mut line: Cursor<'t>| {
+                while eat_log_prefix(&mut line) {}
+                (line.word() == "with").then(|| line.op_name().ok())?
+            };
             self.text.lines().map(Cursor::new).filter_map(label).collect()
         });
         labels.contains(name).then_some(kind)
@@ -263,7 +290,7 @@ fn read_python_call<'t>(cursor: &mut Cursor<'t>) -> Parsed<&'t str> {
             || (ahead.eat("(%")
                 && !ahead.take_while(|byte| byte != b')' && byte != b'(').is_empty()
                 && ahead.eat(")"));
-        has_list && (ahead.eat("#") || ahead.eat(", scope:") || ahead.is_at_end())
+        has_list && (["#", "//", ", scope:"].iter().any(|end| ahead.eat(end)) || ahead.is_at_end())
     };
     let end = line.match_indices(")(").map(|(at, _)| at + 1).find(|&at| is_operands(at));
     let end =

@@ -194,11 +194,24 @@ impl<'m> Printer<'m> {
         }
         self.out.push('(');
         self.write_declarations(names, block.params(), if is_body { ",\n      " } else { ", " });
-        self.out.push_str(match block.graph().hint() {
-            InlineHint::Always if is_body => ") [inline=always]:\n",
-            InlineHint::Never if is_body => ") [inline=never]:\n",
-            _ => "):\n",
-        });
+        self.out.push(')');
+        if is_body {
+            self.write_graph_attributes(block.graph());
+        }
+        self.out.push_str(":\n");
+    }
+
+    fn write_graph_attributes(&mut self, graph: &Graph) {
+        let hint = match graph.hint() {
+            InlineHint::Always => Some("inline=always"),
+            InlineHint::Never => Some("inline=never"),
+            _ => None,
+        };
+        let linkage = (graph.linkage() == Linkage::Internal).then_some("linkage=internal");
+        let attributes: Vec<&str> = hint.into_iter().chain(linkage).collect();
+        if !attributes.is_empty() {
+            self.out.extend([" [", &attributes.join(", "), "]"]);
+        }
     }
 
     fn write_terminator(&mut self, names: &Names<'_>, block: BlockRef<'_>, indent: &str) {

@@ -35,6 +35,7 @@ mod manual;
 mod optimizer;
 mod order;
 mod picture;
+mod printed_by_pytorch;
 mod reduce;
 mod sharing;
 mod snapshots;

@@ -102,3 +102,71 @@ fn unused_nodes_stay_only_for_their_effects() {
         ["%random", "%writing", "%raising", "%square", "%pure"].map(|name| out.contains(name));
     assert_eq!(stays, [true, true, true, false, false], "{out}");
 }
+
+/// How many of two unused equal nodes of the op on the last of `lines` are left by each of DCE and
+/// CSE, also after the module has been printed and read again.
+fn survivors(lines: &str, params: &[&str], result: &str) -> [usize; 2] {
+    let name = lines.rsplit_once("op ").unwrap().1.split(['(', '.']).next().unwrap();
+    let operands: Vec<_> = (0..params.len()).map(|index| format!("%{index}")).collect();
+    let params: Vec<_> = operands.iter().zip(params).map(|(x, ty)| format!("{x} : {ty}")).collect();
+    let node = format!("{result} = {name}({})", operands.join(", "));
+    let text =
+        format!("{lines}\ngraph({}):\n%a : {node}\n%b : {node}\nreturn ()", params.join(", "));
+    let reread = crate::round_trip::print(&crate::parse(&text));
+    ["dce", "cse"].map(|pass| {
+        let [left, left_again] = [&text, &reread].map(|text| {
+            let printed = crate::after(pass, crate::parse(text)).to_string();
+            printed.matches(&format!("= {name}(")).count()
+        });
+        assert_eq!(left, left_again, "{reread}");
+        left
+    })
+}
+
+const PURE: [usize; 2] = [0, 1];
+const KEPT: [usize; 2] = [2, 2];
+
+#[test]
+fn a_line_that_states_no_effects_is_judged_by_whose_op_it_is() {
+    let cases: [(&str, &[&str], &str, _); 13] = [
+        ("op aten::numel(Tensor self) -> int", &["Tensor"], "int", PURE),
+        ("op aten::gradient_like(Tensor self) -> int", &["Tensor"], "int", PURE),
+        ("op aten::randperm(SymInt n) -> Tensor", &["int"], "Tensor", KEPT),
+        ("op aten::is_grad_enabled() -> bool", &[], "bool", KEPT),
+        ("op aten::from_file(str filename) -> Tensor", &["str"], "Tensor", KEPT),
+        ("op cuda::_current_device() -> int", &[], "int", KEPT),
+        ("op mkldnn::_is_mkldnn_acl_supported() -> bool", &[], "bool", KEPT),
+        (
+            "op prims::normal(int n, Generator? generator) -> Tensor",
+            &["int", "NoneType"],
+            "Tensor",
+            KEPT,
+        ),
+        ("op shop::weigh(Tensor[] goods) -> float", &["Tensor[]"], "float", KEPT),
+        ("op shop::ticket(int _0) -> int _0", &["int"], "int", KEPT),
+        ("op shop::peek(Tensor(a -> *) goods) -> int", &["Tensor"], "int", PURE),
+        ("op shop::ticket(int desk) -> int", &["int"], "int", PURE),
+        ("# Exported from PyTorch 2.9\nop shop::ticket(int desk) -> int", &["int"], "int", KEPT),
+    ];
+    for (lines, params, result, expected) in cases {
+        assert_eq!(survivors(lines, params, result), expected, "{lines}");
+    }
+}
+
+#[test]
+fn stated_effects_are_heeded_and_the_worse_of_two_holds() {
+    for (name, ty) in [("shop::count", "int"), ("shop::count", "Tensor"), ("aten::novel", "Tensor")]
+    {
+        let line = |effects: &str| format!("op {name}({ty} x) -> int [effects={effects}]\n");
+        let left =
+            |lines: String| survivors(&format!("# Exported from PyTorch\n{lines}"), &[ty], "int");
+        assert_eq!(left(line("schema")), PURE);
+        for worse in ["random", "any"] {
+            assert_eq!(left(line(worse)), KEPT);
+            assert_eq!(left(line(worse) + &line("schema")), KEPT);
+            assert_eq!(left(line("schema") + &line(worse)), KEPT);
+        }
+    }
+    let (_, _, error) = run(&["check", "-"], "op shop::open() -> () [effects=few]");
+    assert!(error.contains("expected `schema` or `random` or `any`, found `few`"), "{error}");
+}

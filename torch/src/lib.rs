@@ -7,9 +7,11 @@
 mod effects;
 mod format;
 mod lists;
+mod loose_types;
 mod numbers;
 mod prim;
 mod strings;
+mod text;
 mod types;
 
 use inlayer_ir::Registry;
@@ -26,6 +28,7 @@ pub fn register(registry: &mut Registry) -> Result<(), DefineError> {
     registry.open_namespace("aten");
     registry.open_namespace("prim");
     registry.add_effect_rule(effects::add_hidden);
+    registry.add_text_rules(text::Printed);
     Ok(())
 }
 

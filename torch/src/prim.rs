@@ -43,6 +43,9 @@ pub(crate) fn register(registry: &mut Registry) -> Defined {
     for (name, rule, effects) in on_objects {
         registry.define(OpDef::new(name, rule).with_effects(effects))?;
     }
+    // Its overloads differ only in their result, and PyTorch names the first for every node.
+    let enum_value = OpDef::new("prim::EnumValue", stated::<1, 1>);
+    registry.define(enum_value.with_effects(Effects::PURE.with(Traits::GUARDED)))?;
     registry.define(OpDef::new("prim::CallMethod", method_call).calling(method))?;
 
     let tests_identity = Effects::PURE.with(Traits::TESTS_IDENTITY);

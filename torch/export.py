@@ -34,11 +34,13 @@ import torch
 Graph = Any
 Block = Any
 Node = Any
+Value = Any
 CompilationUnit = Any
 
-FUNCTION_CONSTANT = re.compile(
-    r'^( *%(\S+) : Function = prim::Constant)\[name="[^"]*"\]', re.MULTILINE
-)
+# A node of this kind that no Python function made crashes PyTorch.
+PYTHON_OP = "prim::PythonOp"
+SYNTAX_IN_NAME = re.compile(r'[\x00-\x20\x7f\s,()%=#:"]')
+SYNTAX_IN_SCOPE = re.compile(r"[\x00-\x1f\x7f#]")
 LOCATION = re.compile(r' # ([^"#\n]+)(:\d+:\d+)$', re.MULTILINE)
 
 
@@ -46,8 +48,12 @@ class ExportError(Exception):
     """The source cannot be exported. The message says why."""
 
 
-def export(model: Any, methods: Sequence[str] = ("forward",)) -> str:
+def export(
+    model: Any, methods: Sequence[str] = ("forward",), *, ignore_hooks: bool = False
+) -> str:
     """The text of a scripted or traced module's `methods`, or of such a function."""
+    if not ignore_hooks:
+        refuse_hooks(model, methods)
     unit = torch.jit._state._python_cu
     entries = entry_graphs(model, methods)
     if isinstance(model, torch.jit.ScriptModule) and not owns(unit, entries):
@@ -61,10 +67,32 @@ def export(model: Any, methods: Sequence[str] = ("forward",)) -> str:
         entries = entry_graphs(torch.jit._recursive.wrap_cpp_module(loaded), methods)
     graphs = with_callees(entries, unit)
 
-    schemas = {node.schema() for graph in graphs.values() for node in all_nodes(graph)}
+    samples = {
+        node.schema(): node for graph in graphs.values() for node in all_nodes(graph)
+    }
+    samples.pop("(no schema)", None)
     head = [f"# Exported from PyTorch {torch.__version__}\n"]
-    head += [f"op {schema}\n" for schema in sorted(schemas - {"(no schema)"})]
+    head += [op_line(samples[schema]) for schema in sorted(samples)]
     return "\n".join(["".join(head), *map(graph_text, graphs, graphs.values())])
+
+
+def refuse_hooks(model: Any, methods: Sequence[str]) -> None:
+    """A module's hooks are compiled into its caller's graph, and the root has no caller."""
+    if not isinstance(model, torch.jit.ScriptModule):
+        return
+    if not any(re.fullmatch(r"forward(__\d+)?", method) for method in methods):
+        return
+    hooks = [*model._forward_pre_hooks.values(), *model._forward_hooks.values()]
+    names = [
+        getattr(hook, "__name__", None) or getattr(hook, "name", hook) for hook in hooks
+    ]
+    if names:
+        listed = ", ".join(f"`{name}`" for name in names)
+        raise ExportError(
+            f"the model's own forward hooks are no part of `forward`: {listed}; "
+            "to keep them, export a module that holds and calls this one, "
+            "and to leave them out, pass --ignore-hooks"
+        )
 
 
 def entry_graphs(model: Any, methods: Sequence[str]) -> dict[str, Graph]:
@@ -105,12 +133,28 @@ def with_callees(entries: dict[str, Graph], unit: CompilationUnit) -> dict[str, 
     return graphs
 
 
-def all_nodes(graph: Graph) -> Iterator[Node]:
+def all_blocks(graph: Graph) -> Iterator[Block]:
+    """The graph, its nested blocks, and its subgraphs, such as the one that `fork` runs."""
     blocks: deque[Block] = deque([graph])
     while blocks:
-        for node in blocks.popleft().nodes():
+        block = blocks.popleft()
+        yield block
+        for node in block.nodes():
             blocks.extend(node.blocks())
-            yield node
+            if node.hasAttribute("Subgraph"):
+                blocks.append(node.g("Subgraph"))
+
+
+def all_nodes(graph: Graph) -> Iterator[Node]:
+    for block in all_blocks(graph):
+        yield from block.nodes()
+
+
+def all_values(graph: Graph) -> Iterator[Value]:
+    for block in all_blocks(graph):
+        yield from block.inputs()
+        for node in block.nodes():
+            yield from node.outputs()
 
 
 def referenced_name(node: Node) -> str:
@@ -125,16 +169,59 @@ def referenced_name(node: Node) -> str:
     return ""
 
 
+def op_line(node: Node) -> str:
+    """The schema of `node`, and what PyTorch's own passes assume of its op."""
+    effects = stated_effects(node)
+    # The reader believes the schemas of the core's ops unless it is told otherwise.
+    is_implied = effects == "schema" and node.kind().startswith(("aten::", "prim::"))
+    return f"op {node.schema()}{'' if is_implied else f' [effects={effects}]'}\n"
+
+
+def stated_effects(node: Node) -> str:
+    """Python cannot ask whether an op has side effects, so this watches what DCE does.
+
+    Nothing else sees the operands of the trial node, so writes to them do not keep it.
+    """
+    if node.kind() == PYTHON_OP:
+        return "any"
+    graph = torch._C.Graph()
+
+    def append(kind: str, operands: list[Value], like: list[Value]) -> Node:
+        made = graph.insertNode(graph.create(kind, operands, len(like)))
+        for result, model in zip(made.outputs(), like):
+            result.setType(model.type())
+        return made
+
+    operands = [append("prim::Uninitialized", [], [x]).output() for x in node.inputs()]
+    trial = append(node.kind(), operands, list(node.outputs()))
+    trial.copyAttributes(node)
+    try:
+        is_random = trial.isNondeterministic()
+        torch._C._jit_pass_dce_graph(graph)
+    except (RuntimeError, IndexError):
+        # PyTorch cannot analyse such a node apart from its own graph.
+        return "any"
+    if graph.findNode(node.kind()) is not None:
+        return "any"
+    return "random" if is_random else "schema"
+
+
 def graph_text(name: str, graph: Graph) -> str:
     """PyTorch's print, with the graph's name, and those of its functions in full."""
-    constants = (node for node in all_nodes(graph) if node.kind() == "prim::Constant")
-    functions = {node.output().debugName(): referenced_name(node) for node in constants}
+    graph = graph.copy()
+    for value in all_values(graph):
+        # A value is named after its submodule, and PyTorch prints any name unquoted.
+        if SYNTAX_IN_NAME.search(value.debugName()):
+            value.setDebugName(SYNTAX_IN_NAME.sub("_", value.debugName()))
+    for node in all_nodes(graph):
+        if node.kind() == "prim::Constant" and referenced_name(node):
+            node.s_("name", referenced_name(node))
 
-    def qualify(match: re.Match[str]) -> str:
-        full = functions.get(match[2])
-        return f'{match[1]}[name="{full}"]' if full else match[0]
-
-    text = FUNCTION_CONSTANT.sub(qualify, str(graph))
+    text = str(graph)
+    scopes = {node.scopeName() for node in all_nodes(graph)}
+    for scope in sorted(filter(SYNTAX_IN_SCOPE.search, scopes), key=len, reverse=True):
+        plain = SYNTAX_IN_SCOPE.sub("_", scope)
+        text = text.replace(f", scope: {scope}", f", scope: {plain}")
     text = LOCATION.sub(lambda match: f" # {relative(match[1])}{match[2]}", text)
     return f"graph @{name}{text.removeprefix('graph')}"
 
@@ -231,6 +318,11 @@ def main() -> None:
         action="store_true",
         help="switch to eval mode and apply torch.jit.freeze",
     )
+    parser.add_argument(
+        "--ignore-hooks",
+        action="store_true",
+        help="export forward without the forward hooks of the model itself",
+    )
     args = parser.parse_args()
     methods = args.method or ["forward"]
     warnings.filterwarnings(
@@ -240,9 +332,12 @@ def main() -> None:
         # What the model's own code prints must not end up in the module.
         with contextlib.redirect_stdout(sys.stderr):
             model = load(args.source)
+            # Freezing drops the hooks, so look for them first.
+            if not args.ignore_hooks:
+                refuse_hooks(model, methods)
             if args.freeze:
                 model = freeze(model, methods)
-        text = export(model, methods).encode()
+        text = export(model, methods, ignore_hooks=True).encode()
         if args.output:
             args.output.write_bytes(text)
         else:

@@ -50,6 +50,6 @@ pub use ops::{Effects, OpDef, Operands, Registry, Traits};
 pub use source::SourceLine;
 pub use suggest::{did_you_mean, most_similar};
 pub use symbol::{Name, Symbol};
-pub use text::{ParseError, Parser, Unverified};
+pub use text::{ParseError, Parser, TextRules, Unverified};
 pub use types::{AnnotationRule, Contents, SubtypeRule, Type, TypeKind, Types};
 pub use verify::VerifyError;

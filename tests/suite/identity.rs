@@ -158,7 +158,7 @@ fn a_second_alias_is_refused_and_the_first_stays() {
     for ty in refused {
         assert_refused(module.function("f", &[ty], &[]), "a name that another type has");
     }
-    assert_eq!(module.context.types().parse("money").ok(), Some(first));
+    assert_eq!(module.context.types().parse("money"), Some(first));
 }
 
 #[test]

@@ -82,15 +82,20 @@ fn state_of<'a, State: Any>(state: &'a mut Option<&mut dyn Any>) -> Outcome<&'a 
     state.ok_or(Fault::NoState(std::any::type_name::<State>()))
 }
 
-/// The first bound on `Func` lets Rust infer the parameters, and the second says that it can borrow
-/// them for any time.
+/// Says that `Func` can borrow its parameters for any time. It is asked of the first parameter and
+/// not of `Func`, so that Rust waits with the question until it has inferred the parameters.
+#[doc(hidden)]
+pub trait Lends<Func, Signature> {
+    fn invoke(function: &Func, call: &mut Invocation<'_>) -> Outcome<Datum>;
+}
+
 macro_rules! rust_fn {
-    ($takes_state:literal, [$($state:ident)?], $($param:ident $index:tt),*) => {
+    ($takes_state:literal, [$($state:ident)?], $first:ty: $($param:ident $index:tt),*) => {
         impl<Func, $($state: Any,)? R: IntoDatum, $($param: HostParam),*>
             RustFn<(R, $($state,)? ($($param,)*))> for Func
         where
             Func: Fn($(&mut $state,)? $($param),*) -> R + Send + Sync + 'static,
-            Func: Fn($(&mut $state,)? $($param::Value<'_>),*) -> R,
+            $first: Lends<Func, (R, $($state,)? ($($param,)*))>,
         {
             const MAY_FAIL: bool = R::MAY_FAIL;
             const TAKES_STATE: bool = $takes_state;
@@ -101,8 +106,18 @@ macro_rules! rust_fn {
 
             #[inline]
             fn invoke(&self, call: &mut Invocation<'_>) -> Outcome<Datum> {
+                <$first as Lends<Func, (R, $($state,)? ($($param,)*))>>::invoke(self, call)
+            }
+        }
+
+        impl<Func, $($state: Any,)? R: IntoDatum, $($param: HostParam),*>
+            Lends<Func, (R, $($state,)? ($($param,)*))> for $first
+        where
+            Func: Fn($(&mut $state,)? $($param::Value<'_>),*) -> R,
+        {
+            #[inline]
+            fn invoke(function: &Func, call: &mut Invocation<'_>) -> Outcome<Datum> {
                 let _taken = ($($param::take(call.datum($index)?, call.heap)?,)*);
-                let function: &dyn Fn($(&mut $state,)? $($param::Value<'_>),*) -> R = self;
                 let result = function(
                     $(state_of::<$state>(&mut call.state)?,)?
                     $($param::lend(_taken.$index, call.heap)?),*
@@ -114,20 +129,20 @@ macro_rules! rust_fn {
 }
 
 macro_rules! rust_fns {
-    ($(($($param:ident $index:tt),*))*) => {$(
-        rust_fn!(false, [], $($param $index),*);
-        rust_fn!(true, [State], $($param $index),*);
+    ($(($first:ty: $($param:ident $index:tt),*))*) => {$(
+        rust_fn!(false, [], $first: $($param $index),*);
+        rust_fn!(true, [State], $first: $($param $index),*);
     )*};
 }
 
 rust_fns! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+    ((): )
+    (A: A 0)
+    (A: A 0, B 1)
+    (A: A 0, B 1, C 2)
+    (A: A 0, B 1, C 2, D 3)
+    (A: A 0, B 1, C 2, D 3, E 4)
+    (A: A 0, B 1, C 2, D 3, E 4, F 5)
+    (A: A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A: A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }

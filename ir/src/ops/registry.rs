@@ -14,6 +14,7 @@ use crate::limits::{LimitError, Limits};
 use crate::memory::Memory;
 use crate::op_id::{DefinedOp, Op};
 use crate::syntax::Cursor;
+use crate::text::TextRules;
 use crate::types::{AnnotationRule, Contents, Parts, SubtypeRule, Type, TypeKind, Types};
 
 /// Gives the effects of an op that an `op` line declares, from those that its schema shows.
@@ -94,6 +95,7 @@ pub struct Registry {
     pub(super) ops: Definitions,
     pub(super) open_namespaces: IndexSet<Box<str>, FxBuildHasher>,
     pub(super) effect_rules: Vec<EffectRule>,
+    pub(crate) text_rules: Vec<Arc<dyn TextRules>>,
     has_extensions: bool,
     /// How many ops every registry starts with.
     standard_count: usize,
@@ -123,6 +125,7 @@ impl Registry {
             ops,
             open_namespaces: IndexSet::default(),
             effect_rules: Vec::new(),
+            text_rules: Vec::new(),
             has_extensions: false,
             standard_count: 0,
             prims: FxHashMap::default(),
@@ -238,6 +241,11 @@ impl Registry {
     /// Adds a rule for the effects that schemas hide.
     pub fn add_effect_rule(&mut self, rule: EffectRule) {
         self.effect_rules.push(rule);
+    }
+
+    /// Adds rules for the text that another program prints.
+    pub fn add_text_rules(&mut self, rules: impl TextRules + 'static) {
+        self.text_rules.push(Arc::new(rules));
     }
 
     /// Defines a named type without parameters, so that schemas do not take it for a variable. A

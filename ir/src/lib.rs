@@ -3,30 +3,25 @@
 
 #![forbid(unsafe_code)]
 
-mod attr;
-mod buffer;
+mod buffers;
 mod builder;
 mod context;
 mod declarations;
 mod diagnostic;
-pub mod eval;
 mod fingerprint;
 mod graph;
-mod intern;
-mod limits;
 mod link;
 mod location;
-mod memory;
 mod module;
 mod op_id;
 pub mod ops;
 mod source;
 mod suggest;
-mod symbol;
-mod syntax;
 mod text;
-mod types;
 mod verify;
+
+pub use inlayer_value::eval;
+use inlayer_value::{attr, buffer, limits, memory, symbol, syntax, types};
 
 pub use attr::{Attr, Attrs, NamedAttr, find_attr};
 pub use buffer::{Buffer, BufferRegistry, ConcatError, Registration};

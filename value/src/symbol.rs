@@ -23,14 +23,16 @@ impl Symbol {
         Self(Self::EMPTY.0.saturating_add(entry as u32 + 1))
     }
 
-    pub(crate) fn index(self) -> usize {
+    #[doc(hidden)]
+    #[inline]
+    pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 }
 
 /// All strings in one buffer, since a file can name millions of values.
 #[derive(Clone, Default)]
-pub(crate) struct Symbols {
+pub struct Symbols {
     text: String,
     ranges: IndexMap<(u32, u32), (), FxBuildHasher>,
 }
@@ -48,7 +50,8 @@ fn hash(text: &str) -> u64 {
 }
 
 impl Symbols {
-    pub(crate) fn intern(&mut self, text: &str) -> Symbol {
+    #[inline]
+    pub fn intern(&mut self, text: &str) -> Symbol {
         if text.is_empty() {
             return Symbol::EMPTY;
         }
@@ -69,7 +72,8 @@ impl Symbols {
         }
     }
 
-    pub(crate) fn find(&self, text: &str) -> Option<Symbol> {
+    #[inline]
+    pub fn find(&self, text: &str) -> Option<Symbol> {
         if text.is_empty() {
             return Some(Symbol::EMPTY);
         }
@@ -79,22 +83,25 @@ impl Symbols {
     }
 
     #[inline]
-    pub(crate) fn text(&self, symbol: Symbol) -> &str {
+    pub fn text(&self, symbol: Symbol) -> &str {
         let entry = self.ranges.get_index(symbol.index().wrapping_sub(1));
         entry.map_or("", |(&range, ())| slice(&self.text, range))
     }
 
     /// One more than the largest index.
-    pub(crate) fn count(&self) -> usize {
+    #[inline]
+    pub fn count(&self) -> usize {
         self.ranges.len() + 1
     }
 
-    pub(crate) fn shrink_to_fit(&mut self) {
+    #[inline]
+    pub fn shrink_to_fit(&mut self) {
         self.text.shrink_to_fit();
         self.ranges.shrink_to_fit();
     }
 
-    pub(crate) fn committed_memory(&self) -> Memory {
+    #[inline]
+    pub fn committed_memory(&self) -> Memory {
         Memory { committed: self.text.capacity(), live: self.text.len() }
             + Memory::of_index_map(&self.ranges)
     }
@@ -107,7 +114,7 @@ pub struct Name(u32);
 
 /// A [`Name`], taken apart.
 #[derive(Clone, Copy)]
-pub(crate) enum Spelling {
+pub enum Spelling {
     Unnamed,
     /// Most names in PyTorch's prints are numbers, which need no table.
     Number(u32),
@@ -120,12 +127,12 @@ impl Name {
     const NUMBER: u32 = 1 << 31;
 
     #[inline]
-    pub(crate) fn number(number: u32) -> Self {
+    pub fn number(number: u32) -> Self {
         Self(Self::NUMBER | number)
     }
 
     #[inline]
-    pub(crate) fn new(text: &str, symbols: &mut Symbols) -> Self {
+    pub fn new(text: &str, symbols: &mut Symbols) -> Self {
         match plain_number(text) {
             Some(number) => Self::number(number),
             None if text.is_empty() => Self::NONE,
@@ -135,17 +142,17 @@ impl Name {
 
     /// `text` must be neither empty nor a plain number.
     #[inline]
-    pub(crate) fn word(text: &str, symbols: &mut Symbols) -> Self {
+    pub fn word(text: &str, symbols: &mut Symbols) -> Self {
         Self(symbols.intern(text).0.get())
     }
 
     #[inline]
-    pub(crate) fn map_word(self, map: impl FnOnce(Symbol) -> Symbol) -> Self {
+    pub fn map_word(self, map: impl FnOnce(Symbol) -> Symbol) -> Self {
         if let Spelling::Word(word) = self.spelling() { Self(map(word).0.get()) } else { self }
     }
 
     #[inline]
-    pub(crate) fn spelling(self) -> Spelling {
+    pub fn spelling(self) -> Spelling {
         match NonZeroU32::new(self.0) {
             None => Spelling::Unnamed,
             Some(_) if self.0 & Self::NUMBER != 0 => Spelling::Number(self.0 & !Self::NUMBER),
@@ -156,7 +163,7 @@ impl Name {
 
 /// The number of up to nine digits that prints as exactly `text`.
 #[inline]
-pub(crate) fn plain_number(text: &str) -> Option<u32> {
+pub fn plain_number(text: &str) -> Option<u32> {
     let mut cursor = Cursor::new(text);
     cursor.plain_number().filter(|_| cursor.is_at_end())
 }

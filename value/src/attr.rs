@@ -85,7 +85,7 @@ impl Attr {
         test(self) || self.elements().iter().any(|element| element.any(test))
     }
 
-    pub(crate) fn nests_within(&self, depth: usize) -> bool {
+    pub fn nests_within(&self, depth: usize) -> bool {
         self.elements().iter().all(|element| depth > 0 && element.nests_within(depth - 1))
     }
 
@@ -163,11 +163,12 @@ impl Attrs {
     pub const NONE: Self = Self(0);
 }
 
+#[allow(missing_debug_implementations, reason = "it is no part of the API")]
 #[derive(Clone, Default)]
-pub(crate) struct AttrTable(Interner<Box<[NamedAttr]>>);
+pub struct AttrTable(Interner<Box<[NamedAttr]>>);
 
 impl AttrTable {
-    pub(crate) fn intern(&self, attrs: &[NamedAttr]) -> Attrs {
+    pub fn intern(&self, attrs: &[NamedAttr]) -> Attrs {
         if attrs.is_empty() {
             return Attrs::NONE;
         }
@@ -175,11 +176,11 @@ impl AttrTable {
     }
 
     #[inline]
-    pub(crate) fn get(&self, attrs: Attrs) -> &[NamedAttr] {
+    pub fn get(&self, attrs: Attrs) -> &[NamedAttr] {
         attrs.0.checked_sub(1).and_then(|id| self.0.get(id)).map_or(&[], |entry| entry)
     }
 
-    pub(crate) fn committed_memory(&self) -> Memory {
+    pub fn committed_memory(&self) -> Memory {
         self.0.committed_memory()
     }
 }

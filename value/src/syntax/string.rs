@@ -48,7 +48,7 @@ pub(crate) fn read_bytes(cursor: &mut Cursor<'_>) -> Parsed<Vec<u8>> {
 }
 
 /// Reads a quoted string that must be UTF-8.
-pub(crate) fn read(cursor: &mut Cursor<'_>) -> Parsed<String> {
+pub fn read(cursor: &mut Cursor<'_>) -> Parsed<String> {
     let start = cursor.offset;
     String::from_utf8(read_bytes(cursor)?)
         .map_err(|_| cursor.error(start, "this string is not UTF-8"))
@@ -60,7 +60,7 @@ pub(crate) fn is_invisible(c: char) -> bool {
 }
 
 /// Writes `text` in quotes, on one line.
-pub(crate) fn write(out: &mut String, text: &str) {
+pub fn write(out: &mut String, text: &str) {
     out.push('"');
     for c in text.chars() {
         if let Some(&(letter, _)) = ESCAPES.iter().find(|&&(_, byte)| char::from(byte) == c) {
@@ -78,7 +78,7 @@ pub(crate) fn write(out: &mut String, text: &str) {
 
 /// Writes a name bare if it reads back as itself before any of `delimiters`, and else in quotes.
 #[inline]
-pub(crate) fn write_name(out: &mut String, name: &str, delimiters: &[char]) {
+pub fn write_name(out: &mut String, name: &str, delimiters: &[char]) {
     let is_bare = name.trim() == name
         && !name.contains(|c| c == '"' || is_invisible(c) || delimiters.contains(&c));
     if is_bare && !name.is_empty() { out.push_str(name) } else { write(out, name) }

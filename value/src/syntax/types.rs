@@ -17,17 +17,17 @@ struct Open<'t> {
     params: Option<usize>,
 }
 
-pub(crate) struct TypeReader<'a, 't> {
-    pub(crate) types: &'a Types,
-    pub(crate) limits: Limits,
+pub struct TypeReader<'a, 't> {
+    pub types: &'a Types,
+    pub limits: Limits,
     /// In a schema, this collects alias annotations such as the `a!` of `Tensor(a!)`. A schema may
     /// also have variables and list sizes.
-    pub(crate) annotations: Option<&'a mut Vec<&'t str>>,
+    pub annotations: Option<&'a mut Vec<&'t str>>,
 }
 
 impl<'t> TypeReader<'_, 't> {
     #[inline(always)]
-    pub(crate) fn read(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Type> {
+    pub fn read(&mut self, cursor: &mut Cursor<'t>) -> Parsed<Type> {
         let mut ahead = *cursor;
         if let Some(singleton) = Type::singleton_named(ahead.word())
             && matches!(ahead.peek(), b' ' | b',' | b')')

@@ -9,7 +9,7 @@ use crate::types::{Type, TypeKind, Types};
 
 /// Reads an attribute's value, up to the next attribute or the closing `]`. What is no literal is
 /// kept as written.
-pub(crate) fn read(cursor: &mut Cursor<'_>) -> Parsed<Attr> {
+pub fn read(cursor: &mut Cursor<'_>) -> Parsed<Attr> {
     let mut ahead = *cursor;
     if let Some(literal) = read_literal(&mut ahead, Attr::MAX_DEPTH)? {
         ahead.skip_blanks();
@@ -29,7 +29,7 @@ fn is_next_attribute(cursor: &Cursor<'_>) -> bool {
     ahead.eat_here(",") && !ahead.word().is_empty() && ahead.eat_here("=")
 }
 
-pub(crate) fn read_literal(cursor: &mut Cursor<'_>, depth: usize) -> Parsed<Option<Attr>> {
+pub fn read_literal(cursor: &mut Cursor<'_>, depth: usize) -> Parsed<Option<Attr>> {
     cursor.skip_blanks();
     if cursor.peek() == b'"' {
         return Ok(String::from_utf8(string::read_bytes(cursor)?)
@@ -82,7 +82,7 @@ fn read_elements(
 
 /// Lets the declared type decide what a printed integer means: PyTorch prints the `float` 1e10 as
 /// `10000000000`, and `bool`s as 0 and 1.
-pub(crate) fn conform(attr: &mut Attr, ty: Type, types: &Types) {
+pub fn conform(attr: &mut Attr, ty: Type, types: &Types) {
     let has = |member| types.members(ty).any(|ty| ty == member);
     match attr {
         Attr::Int(_) if has(Type::INT) || has(Type::I32) => {}
@@ -117,13 +117,7 @@ fn only_member(types: &Types, ty: Type, kind: TypeKind) -> Option<Type> {
 }
 
 /// Writes the value of a constant of type `ty` as PyTorch would, so that PyTorch can read it.
-pub(crate) fn write_constant(
-    out: &mut String,
-    attr: &Attr,
-    ty: Type,
-    types: &Types,
-    symbols: &Symbols,
-) {
+pub fn write_constant(out: &mut String, attr: &Attr, ty: Type, types: &Types, symbols: &Symbols) {
     match attr {
         Attr::Bool(flag) if ty == Type::BOOL => out.push(if *flag { '1' } else { '0' }),
         Attr::List(elements) if elements.is_empty() && types.depth(ty) <= Attr::MAX_DEPTH => {
@@ -149,7 +143,7 @@ fn write_annotation(out: &mut String, ty: Type, types: &Types) {
     }
 }
 
-pub(crate) fn write(out: &mut String, attr: &Attr, symbols: &Symbols) {
+pub fn write(out: &mut String, attr: &Attr, symbols: &Symbols) {
     match attr {
         Attr::None => out.push_str("None"),
         Attr::Bool(flag) => out.push_str(if *flag { "True" } else { "False" }),

@@ -96,15 +96,18 @@ macro_rules! elements {
             }
 
             /// `other` has the same type.
-            pub(crate) fn extend(&mut self, other: &Self) {
+            #[doc(hidden)]
+            pub fn extend(&mut self, other: &Self) {
                 match self { $(Self::$variant(elements) => elements.extend_from_slice(<$rust>::view(other).unwrap_or_default()),)* }
             }
 
-            pub(crate) fn shrink_to_fit(&mut self) {
+            #[doc(hidden)]
+            pub fn shrink_to_fit(&mut self) {
                 match self { $(Self::$variant(elements) => elements.shrink_to_fit(),)* }
             }
 
-            pub(crate) fn committed_memory(&self) -> Memory {
+            #[doc(hidden)]
+            pub fn committed_memory(&self) -> Memory {
                 match self { $(Self::$variant(elements) => Memory::of_vec(elements),)* }
             }
         }

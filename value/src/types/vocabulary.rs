@@ -31,12 +31,12 @@ impl Types {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Vocabulary {
+pub struct Vocabulary {
     /// The named types without parameters, and the aliases.
-    pub(crate) atoms: IndexMap<Box<str>, Type, FxBuildHasher>,
+    pub atoms: IndexMap<Box<str>, Type, FxBuildHasher>,
     /// The names that take parameters. In a schema, other names take alias annotations.
-    pub(crate) generics: IndexSet<Box<str>, FxBuildHasher>,
-    pub(crate) contents: IndexMap<Type, Contents, FxBuildHasher>,
-    pub(crate) annotations: Vec<AnnotationRule>,
-    pub(crate) subtyping: Vec<SubtypeRule>,
+    pub generics: IndexSet<Box<str>, FxBuildHasher>,
+    pub contents: IndexMap<Type, Contents, FxBuildHasher>,
+    pub annotations: Vec<AnnotationRule>,
+    pub subtyping: Vec<SubtypeRule>,
 }

@@ -35,7 +35,8 @@ impl Memory {
     }
 
     /// The entries lie in a vector with their hashes, and the table has their indices.
-    pub(crate) fn of_index_map<K, V, S>(map: &IndexMap<K, V, S>) -> Self {
+    #[doc(hidden)]
+    pub fn of_index_map<K, V, S>(map: &IndexMap<K, V, S>) -> Self {
         let entry = size_of::<(usize, K, V)>();
         Self {
             committed: map.capacity() * entry + table_bytes::<usize>(map.capacity()),

@@ -5,61 +5,62 @@ use std::ops::Range;
 
 /// What is wrong, and at which bytes.
 #[derive(Debug)]
-pub(crate) struct SyntaxError {
-    pub(crate) range: Range<usize>,
-    pub(crate) message: String,
+pub struct SyntaxError {
+    pub range: Range<usize>,
+    pub message: String,
 }
 
-pub(crate) type Parsed<T> = Result<T, Box<SyntaxError>>;
+pub type Parsed<T> = Result<T, Box<SyntaxError>>;
 
 impl SyntaxError {
     #[cold]
-    pub(crate) fn new(range: Range<usize>, message: impl ToString) -> Box<Self> {
+    pub fn new(range: Range<usize>, message: impl ToString) -> Box<Self> {
         Box::new(Self { range, message: message.to_string() })
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Cursor<'t> {
+pub struct Cursor<'t> {
     text: &'t str,
-    pub(crate) offset: usize,
+    pub offset: usize,
 }
 
 impl<'t> Cursor<'t> {
-    pub(crate) fn new(text: &'t str) -> Self {
+    #[inline]
+    pub fn new(text: &'t str) -> Self {
         Self { text, offset: 0 }
     }
 
     /// The next byte. The end of the text reads as the end of a line.
     #[inline]
-    pub(crate) fn peek(&self) -> u8 {
+    pub fn peek(&self) -> u8 {
         self.peek_at(0)
     }
 
     #[inline]
-    pub(crate) fn peek_at(&self, ahead: usize) -> u8 {
+    pub fn peek_at(&self, ahead: usize) -> u8 {
         self.text.as_bytes().get(self.offset + ahead).copied().unwrap_or(b'\n')
     }
 
     #[inline]
-    pub(crate) fn is_at_end(&self) -> bool {
+    pub fn is_at_end(&self) -> bool {
         self.offset >= self.text.len()
     }
 
     #[inline]
-    pub(crate) fn rest(&self) -> &'t str {
+    pub fn rest(&self) -> &'t str {
         self.text.get(self.offset..).unwrap_or("")
     }
 
     #[inline]
-    pub(crate) fn rest_of_line(&self) -> &'t str {
+    pub fn rest_of_line(&self) -> &'t str {
         let rest = self.rest();
         &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
     }
 
     /// The bytes up to the next `%`, comment or line.
     #[inline]
-    pub(crate) fn up_to_value(&self) -> &'t [u8] {
+    pub fn up_to_value(&self) -> &'t [u8] {
         let rest = self.bytes();
         &rest[..memchr::memchr3(b'%', b'#', b'\n', rest).unwrap_or(rest.len())]
     }
@@ -70,13 +71,13 @@ impl<'t> Cursor<'t> {
     }
 
     #[inline]
-    pub(crate) fn since(&self, start: usize) -> &'t str {
+    pub fn since(&self, start: usize) -> &'t str {
         &self.text[start..self.offset]
     }
 
     /// Takes bytes of this line while they pass `test`, which must treat all non-ASCII ones alike.
     #[inline]
-    pub(crate) fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'t str {
+    pub fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'t str {
         let start = self.offset;
         self.skip_while(|byte| test(byte) && byte != b'\n');
         self.since(start)
@@ -90,7 +91,7 @@ impl<'t> Cursor<'t> {
 
     /// Skips blanks within the line.
     #[inline(always)]
-    pub(crate) fn skip_blanks(&mut self) {
+    pub fn skip_blanks(&mut self) {
         // Mostly there is one or none.
         self.eat_here(" ");
         if self.peek() <= b' ' {
@@ -100,7 +101,7 @@ impl<'t> Cursor<'t> {
 
     /// Skips the blanks at the start of a line, where there are many.
     #[inline(always)]
-    pub(crate) fn skip_indent(&mut self) {
+    pub fn skip_indent(&mut self) {
         if let Some(&eight) = self.bytes().first_chunk() {
             let others = u64::from_le_bytes(eight) ^ u64::from_le_bytes([b' '; 8]);
             self.offset += others.trailing_zeros() as usize / 8;
@@ -110,7 +111,7 @@ impl<'t> Cursor<'t> {
 
     /// Takes `token` if it comes next, directly.
     #[inline(always)]
-    pub(crate) fn eat_here(&mut self, token: &str) -> bool {
+    pub fn eat_here(&mut self, token: &str) -> bool {
         let is_next = match token.as_bytes() {
             [byte] => self.text.as_bytes().get(self.offset) == Some(byte),
             bytes => self.bytes().starts_with(bytes),
@@ -123,7 +124,7 @@ impl<'t> Cursor<'t> {
 
     /// Skips blanks, and takes `token` if it comes next.
     #[inline(always)]
-    pub(crate) fn eat(&mut self, token: &str) -> bool {
+    pub fn eat(&mut self, token: &str) -> bool {
         self.eat_here(token)
             || (self.peek() <= b' ' && {
                 self.skip_blanks();
@@ -132,13 +133,13 @@ impl<'t> Cursor<'t> {
     }
 
     #[inline(always)]
-    pub(crate) fn expect(&mut self, token: &str) -> Parsed<()> {
+    pub fn expect(&mut self, token: &str) -> Parsed<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
     }
 
     /// After an item of a list: takes a comma and gives true, or takes `close` and gives false.
     #[inline(always)]
-    pub(crate) fn list_continues(&mut self, close: &str) -> Parsed<bool> {
+    pub fn list_continues(&mut self, close: &str) -> Parsed<bool> {
         if self.eat(",") {
             Ok(true)
         } else if self.eat_here(close) {
@@ -150,13 +151,14 @@ impl<'t> Cursor<'t> {
 
     /// Skips blanks, and takes letters, digits and `_`.
     #[inline]
-    pub(crate) fn word(&mut self) -> &'t str {
+    pub fn word(&mut self) -> &'t str {
         self.skip_blanks();
         self.take_while(is_word_byte)
     }
 
     /// Takes one of the words of `choices`, and gives what it stands for.
-    pub(crate) fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Parsed<T> {
+    #[inline]
+    pub fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Parsed<T> {
         let (before, word) = (*self, self.word());
         choices.iter().find(|choice| choice.0 == word).map(|choice| choice.1).ok_or_else(|| {
             let words: Vec<_> = choices.iter().map(|(word, _)| format!("`{word}`")).collect();
@@ -166,7 +168,7 @@ impl<'t> Cursor<'t> {
 
     /// Skips letters, digits, `_` and `.`.
     #[inline(always)]
-    pub(crate) fn skip_dotted_word(&mut self) {
+    pub fn skip_dotted_word(&mut self) {
         self.eat_word();
         while self.eat_here(".") {
             self.eat_word();
@@ -182,7 +184,7 @@ impl<'t> Cursor<'t> {
 
     /// Takes a number of up to nine digits that is written as it prints.
     #[inline(always)]
-    pub(crate) fn plain_number(&mut self) -> Option<u32> {
+    pub fn plain_number(&mut self) -> Option<u32> {
         let (start, mut number) = (self.offset, 0_u32);
         while let digit @ 0..=9 = self.peek().wrapping_sub(b'0') {
             number = number.wrapping_mul(10).wrapping_add(digit.into());
@@ -197,7 +199,7 @@ impl<'t> Cursor<'t> {
 
     /// Skips blanks, and takes a name such as `aten::add`.
     #[inline]
-    pub(crate) fn op_name(&mut self) -> Parsed<&'t str> {
+    pub fn op_name(&mut self) -> Parsed<&'t str> {
         self.skip_blanks();
         let start = self.offset;
         if !self.eat_word() || !self.eat_here("::") || !self.eat_word() {
@@ -209,7 +211,8 @@ impl<'t> Cursor<'t> {
 
     /// Takes text up to the first byte outside brackets and strings at which `is_end` holds, or
     /// that closes a bracket opened earlier.
-    pub(crate) fn balanced(&mut self, is_end: impl Fn(&Self) -> bool) -> Parsed<&'t str> {
+    #[inline]
+    pub fn balanced(&mut self, is_end: impl Fn(&Self) -> bool) -> Parsed<&'t str> {
         let (start, mut depth, mut is_quoted) = (self.offset, 0_usize, false);
         loop {
             match self.peek() {
@@ -241,7 +244,7 @@ impl<'t> Cursor<'t> {
 
     /// An error that says what should have come next, and what did.
     #[cold]
-    pub(crate) fn expected(&self, what: impl std::fmt::Display) -> Box<SyntaxError> {
+    pub fn expected(&self, what: impl std::fmt::Display) -> Box<SyntaxError> {
         let line = self.rest_of_line().trim_end();
         let word = Cursor::new(line).take_while(is_word_byte);
         let length =
@@ -259,13 +262,13 @@ impl<'t> Cursor<'t> {
 
     /// An error about the text from `start` to here.
     #[cold]
-    pub(crate) fn error(&self, start: usize, message: impl ToString) -> Box<SyntaxError> {
+    pub fn error(&self, start: usize, message: impl ToString) -> Box<SyntaxError> {
         SyntaxError::new(start..self.offset, message)
     }
 }
 
 #[inline]
-pub(crate) fn is_word_byte(byte: u8) -> bool {
+pub fn is_word_byte(byte: u8) -> bool {
     const TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([true; 256], 0_u8);
         while byte < 128 {

@@ -10,8 +10,8 @@ mod table;
 mod vocabulary;
 
 pub use table::Types;
-pub(crate) use table::{Parts, Style};
-pub(crate) use vocabulary::Vocabulary;
+pub use table::{Parts, Style};
+pub use vocabulary::Vocabulary;
 pub use vocabulary::{AnnotationRule, Contents, SubtypeRule};
 
 /// A type. A compound one serves in the [`Types`] that made it, in later clones of that, and, if
@@ -75,7 +75,8 @@ impl Type {
     /// Stands for a type that was to be made from another table's.
     pub(crate) const FOREIGN: Self = Self(Self::ID_MASK);
     /// Stands for a type that was to get a name that is taken.
-    pub(crate) const MISNAMED: Self = Self(Self::ID_MASK - 1);
+    #[doc(hidden)]
+    pub const MISNAMED: Self = Self(Self::ID_MASK - 1);
 
     const TAG_SHIFT: u32 = ids::ID_BITS;
     const ID_MASK: u32 = (1 << Self::TAG_SHIFT) - 1;
@@ -101,7 +102,8 @@ impl Type {
     }
 
     #[inline]
-    pub(crate) fn bits(self) -> u32 {
+    #[doc(hidden)]
+    pub fn bits(self) -> u32 {
         self.0
     }
 
@@ -112,12 +114,14 @@ impl Type {
     }
 
     #[inline]
-    pub(crate) fn singleton_name(self) -> Option<&'static str> {
+    #[doc(hidden)]
+    pub fn singleton_name(self) -> Option<&'static str> {
         Self::SINGLETON_NAMES.get(self.0 as usize).copied()
     }
 
     #[inline]
-    pub(crate) fn singleton_named(name: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn singleton_named(name: &str) -> Option<Self> {
         Self::SINGLETON_NAMES
             .iter()
             .position(|known| *known == name)

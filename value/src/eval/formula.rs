@@ -61,7 +61,8 @@ impl Formula {
     }
 
     /// Whether it is well typed for an op with these parameters.
-    pub(crate) fn fits(&self, params: &[Option<Scalar>]) -> bool {
+    #[doc(hidden)]
+    pub fn fits(&self, params: &[Option<Scalar>]) -> bool {
         let all = |parts: &[Self], scalar| {
             parts.iter().all(|part| part.fits(params) && part.result() == scalar)
         };

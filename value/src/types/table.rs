@@ -16,7 +16,7 @@ use crate::memory::Memory;
 
 /// What, besides its name and arguments, tells a type from others of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Style {
+pub enum Style {
     Plain,
     /// A named type that is written `Future[T]`.
     Brackets,
@@ -28,7 +28,8 @@ pub(crate) enum Style {
 
 impl Style {
     /// A number that no other style has.
-    pub(crate) fn code(self) -> u32 {
+    #[doc(hidden)]
+    pub fn code(self) -> u32 {
         match self {
             Self::Plain => 0,
             Self::Brackets => 1,
@@ -40,16 +41,17 @@ impl Style {
 
 /// A compound type, taken apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Parts<'a> {
-    pub(crate) kind: TypeKind,
-    pub(crate) style: Style,
+pub struct Parts<'a> {
+    pub kind: TypeKind,
+    pub style: Style,
     /// For a record, its field names, each followed by a comma.
-    pub(crate) name: &'a str,
-    pub(crate) args: &'a [Type],
+    pub name: &'a str,
+    pub args: &'a [Type],
 }
 
 impl<'a> Parts<'a> {
-    pub(crate) fn new(kind: TypeKind, name: &'a str, args: &'a [Type]) -> Self {
+    #[doc(hidden)]
+    pub fn new(kind: TypeKind, name: &'a str, args: &'a [Type]) -> Self {
         Self { kind, style: Style::Plain, name, args }
     }
 }
@@ -131,7 +133,8 @@ impl Default for Types {
 }
 
 impl Types {
-    pub(crate) fn on_top_of(shared: Arc<Types>) -> Self {
+    #[doc(hidden)]
+    pub fn on_top_of(shared: Arc<Types>) -> Self {
         Self {
             early: shared.entries.len(),
             shared: Some(shared),
@@ -154,11 +157,13 @@ impl Types {
         }
     }
 
-    pub(crate) fn vocabulary(&self) -> &Vocabulary {
+    #[doc(hidden)]
+    pub fn vocabulary(&self) -> &Vocabulary {
         &self.shared.as_deref().unwrap_or(self).vocabulary
     }
 
-    pub(crate) fn vocabulary_mut(&mut self) -> &mut Vocabulary {
+    #[doc(hidden)]
+    pub fn vocabulary_mut(&mut self) -> &mut Vocabulary {
         &mut self.vocabulary
     }
 
@@ -219,7 +224,8 @@ impl Types {
         self.intern(Parts::new(TypeKind::Named, name, params))
     }
 
-    pub(crate) fn intern(&self, parts: Parts<'_>) -> Type {
+    #[doc(hidden)]
+    pub fn intern(&self, parts: Parts<'_>) -> Type {
         let shared = self.shared.as_deref().and_then(|shared| shared.find(parts)).map(Entry::id);
         if let Some(early) = shared.filter(|&ty| !self.is_late(ty)) {
             return early;
@@ -330,7 +336,8 @@ impl Types {
         table.entries.get(home.index).filter(|entry| entry.id == ty)
     }
 
-    pub(crate) fn parts(&self, ty: Type) -> Parts<'_> {
+    #[doc(hidden)]
+    pub fn parts(&self, ty: Type) -> Parts<'_> {
         let singleton = || Parts::new(TypeKind::Singleton, ty.singleton_name().unwrap_or("?"), &[]);
         self.entry(ty).map_or_else(singleton, Entry::parts)
     }
@@ -343,7 +350,8 @@ impl Types {
 
     /// Fails, with the reason, unless this table [contains](Self::contains) `ty`.
     #[inline]
-    pub(crate) fn check(&self, ty: Type) -> Result<(), &'static str> {
+    #[doc(hidden)]
+    pub fn check(&self, ty: Type) -> Result<(), &'static str> {
         match ty {
             _ if self.contains(ty) => Ok(()),
             Type::MISNAMED => Err("the type was defined under a name that another type has"),
@@ -406,16 +414,19 @@ impl Types {
     /// How many types its print has. Parts that it shares count each time, so this may be
     /// exponential.
     #[inline]
-    pub(crate) fn size(&self, ty: Type) -> usize {
+    #[doc(hidden)]
+    pub fn size(&self, ty: Type) -> usize {
         self.entry(ty).map_or(1, |entry| entry.size as usize)
     }
 
     #[inline]
-    pub(crate) fn has_variables(&self, ty: Type) -> bool {
+    #[doc(hidden)]
+    pub fn has_variables(&self, ty: Type) -> bool {
         self.entry(ty).is_some_and(|entry| entry.has_variables)
     }
 
-    pub(crate) fn committed_memory(&self) -> Memory {
+    #[doc(hidden)]
+    pub fn committed_memory(&self) -> Memory {
         self.entries.committed_memory() + self.pages().committed_memory()
     }
 }

@@ -2,13 +2,11 @@
 
 mod concat;
 mod registry;
-mod table;
 
 use std::sync::Arc;
 
 pub use concat::ConcatError;
 pub use registry::{BufferRegistry, Registration};
-pub(crate) use table::BufferTable;
 
 use crate::eval::{Element, Elements};
 use crate::memory::Memory;

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Buffer, Registration};
 use crate::attr::{Attr, Attrs};
+use crate::buffer::{Buffer, Registration};
 use crate::context::Context;
 use crate::graph::NodeRef;
 use crate::limits::LimitError;

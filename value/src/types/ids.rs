@@ -73,6 +73,11 @@ impl Pages {
         Self { claimed: Vec::new(), open: Some((0, 0)) }
     }
 
+    /// Starts a new page for the next type.
+    pub(super) fn close_page(&mut self) {
+        self.open = None;
+    }
+
     /// The id for the entry at `home`, which is the table's latest.
     pub(super) fn id_for(&mut self, home: Home) -> u32 {
         match self.open {

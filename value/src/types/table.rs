@@ -128,6 +128,7 @@ impl Default for Types {
         {
             types.intern(Parts::new(kind, "", &[scalar]));
         }
+        types.pages().close_page();
         types
     }
 }

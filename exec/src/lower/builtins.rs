@@ -1,165 +1,99 @@
-//! Lowering the ops on tuples, lists and functions to instructions, where their types allow.
+//! The ops that the engines see through, as instructions where their types allow.
 
-use inlayer_ir::eval::{Builtin, Fault, Operator, Scalar, field_index};
+use inlayer_ir::eval::{Builtin, Operator, field_index};
 use inlayer_ir::{NodeRef, Type, TypeKind};
 use smallvec::smallvec;
 
-use super::Lowering;
-use super::layout::Form;
-use super::nodes::Typed;
-use crate::lir::{Class, Helper, Kind, Regs};
-use crate::runtime::Slot;
+use super::{Form, Lowering, Words};
+use crate::abi::{Helper, Ty};
+use crate::lir::{Reg, Regs};
 
-impl Lowering<'_> {
-    /// The results of a builtin that needs no helper for these types.
+impl<'m> Lowering<'m> {
+    /// The results of a builtin that needs none of the op's Rust code for these types.
     pub(super) fn builtin(
         &mut self,
-        node: NodeRef<'_>,
+        node: NodeRef<'m>,
         builtin: Builtin,
-        operands: &[Typed],
+        operands: &[Words],
         declared: &[Type],
-    ) -> Option<Vec<Typed>> {
+    ) -> Option<Vec<Words>> {
         let types = self.types;
-        let element_of =
-            |ty: Type, kinds: &[TypeKind]| kinds.contains(&ty.kind()).then(|| types.args(ty)[0]);
-        let changed = || operands.iter().take(declared.len()).cloned().collect();
-        Some(match (builtin, operands) {
-            (Builtin::Cast, [operand]) => vec![operand.clone()],
-            (Builtin::TupleNew, _) => {
-                let (words, fields): (Regs, Vec<Type>) = (
-                    operands.iter().flat_map(|operand| operand.0.clone()).collect(),
-                    operands.iter().map(|operand| operand.1).collect(),
-                );
-                let own = types.tuple(&fields);
-                let words = if self.layout(own).form == Form::Flat {
-                    words
-                } else {
-                    smallvec![self.box_fields(&words, &fields)]
-                };
-                // The same words are a record of these fields.
-                let is_record =
-                    |ty: &&Type| ty.kind() == TypeKind::Tuple && types.args(**ty) == fields;
-                vec![(words, declared.first().filter(is_record).copied().unwrap_or(own))]
+        let result = match (builtin, operands) {
+            (Builtin::TupleUnpack, [tuple]) if tuple.1.kind() == TypeKind::Tuple => {
+                return Some(self.fields(tuple));
             }
-            (Builtin::TupleUnpack, [(words, tuple)]) if tuple.kind() == TypeKind::Tuple => {
-                self.fields(words, *tuple)
+            (Builtin::Set { .. } | Builtin::Push, _) if declared.is_empty() => {
+                return self.on_sequence(builtin, operands).map(|_| Vec::new());
             }
-            (Builtin::TupleGet, [(words, tuple), rest @ ..]) if tuple.kind() == TypeKind::Tuple => {
-                let operand = || {
-                    rest.first()
-                        .filter(|index| index.1 == Type::INT)
-                        .and_then(|index| self.emit.constant_of(index.0[0]))
-                };
-                let index = field_index(self.module.context.attrs(node.attrs()))
-                    .or_else(|| operand().map(u64::cast_signed))?;
-                vec![self.element(
-                    words,
-                    *tuple,
-                    Builtin::position(index, types.args(*tuple).len(), true)?,
-                )]
+            _ if declared.len() != 1 => return None,
+            (Builtin::Cast, [operand]) => operand.clone(),
+            (Builtin::TupleNew, _) => self.tuple(operands, declared[0]),
+            (Builtin::TupleGet, [tuple, rest @ ..]) if tuple.1.kind() == TypeKind::Tuple => {
+                let operand = rest.first().filter(|index| index.1 == Type::INT);
+                let index = field_index(self.source.context.attrs(node.attrs()))
+                    .or_else(|| self.code.bits(operand?.0[0]).map(u64::cast_signed))?;
+                self.element(tuple, Builtin::position(index, types.args(tuple.1).len(), true)?)
             }
-            (Builtin::Length, [(words, ty)])
-                if Slot::of(*ty) == Slot::Object && ty.kind() != TypeKind::Tuple =>
-            {
-                let slot = Slot::of(types.args(*ty).first().copied().unwrap_or(Type::BOOL));
-                vec![(self.emit.inst(Kind::Length(slot), words, &[Class::WORD]), Type::INT)]
-            }
-            (Builtin::Get { wraps }, [(object, ty), (index, Type::INT)]) => {
-                let element =
-                    element_of(*ty, &[TypeKind::List, TypeKind::Slice, TypeKind::SliceMut])?;
-                vec![(self.load([object[0], index[0]], Slot::of(element), wraps, element), element)]
-            }
-            (Builtin::Set { wraps }, [(object, ty), (index, Type::INT), value]) => {
-                let element = element_of(*ty, &[TypeKind::List, TypeKind::SliceMut])?;
-                let uses = [&[object[0], index[0]], &self.stored(value, element)[..]].concat();
-                self.emit.raising(
-                    Kind::Store { slot: Slot::of(element), wraps },
-                    &uses,
-                    &[],
-                    Fault::OUT_OF_RANGE,
-                );
-                changed()
-            }
-            (Builtin::Push, [(list, ty), value]) => {
-                let element = element_of(*ty, &[TypeKind::List])?;
-                let uses = [&list[..], &self.stored(value, element)].concat();
-                self.emit.fallible(Kind::Push(Slot::of(element)), &uses, &[]);
-                changed()
+            (Builtin::ListNew, _) if declared[0].kind() == TypeKind::List => {
+                let element = types.args(declared[0])[0];
+                let words: Regs = operands.iter().flat_map(|value| self.stored(value, element)).collect();
+                (smallvec![self.make(Helper::List(declared[0]), &words)], declared[0])
             }
             (
                 Builtin::Is { negated },
-                [(words, ty)] | [(words, ty), (_, Type::NONE)] | [(_, Type::NONE), (words, ty)],
-            ) => {
-                let head = if self.layout(*ty).form == Form::Pair {
-                    words[0]
-                } else {
-                    self.emit.word(u64::from(*ty != Type::NONE))
-                };
-                vec![(
-                    smallvec![self.emit.test(
-                        head,
-                        if negated { Operator::Ne } else { Operator::Eq },
-                        0
-                    )],
-                    Type::BOOL,
-                )]
-            }
+                [value] | [value, (_, Type::NONE)] | [(_, Type::NONE), value],
+            ) => (smallvec![self.is_none(value, negated)], Type::BOOL),
             (Builtin::Select, [(condition, Type::BOOL), then, otherwise]) => {
                 // Both arms are converted, so neither conversion may fail.
-                let fits = |ty: &Type| {
-                    [then, otherwise].iter().all(|arm| types.is_strict_subtype(arm.1, *ty))
-                };
-                let ty = declared.first().copied().filter(fits)?;
+                let ty = Some(declared[0]).filter(|&ty| {
+                    [then, otherwise].iter().all(|arm| types.is_strict_subtype(arm.1, ty))
+                })?;
                 let [then, otherwise] =
-                    [then, otherwise].map(|(words, from)| self.convert(words, *from, ty));
-                let words = then.into_iter().zip(otherwise).zip(self.layout(ty).classes.to_vec());
-                vec![(
-                    words
-                        .map(|(arms, class)| self.emit.select(condition[0], arms.into(), class))
-                        .collect(),
-                    ty,
-                )]
+                    [then, otherwise].map(|(regs, from)| self.convert(regs, *from, ty));
+                (self.select(condition[0], &then, &otherwise), ty)
             }
-            (Builtin::Pop { if_empty }, [(list, ty), index @ ..])
-                if index.iter().all(|(words, ty)| {
-                    *ty == Type::INT && self.emit.constant_of(words[0]) == Some(u64::MAX)
-                }) =>
-            {
-                let element = element_of(*ty, &[TypeKind::List])?;
-                let (slot, last) = (Slot::of(element), self.emit.word(u64::MAX));
-                let length = self.emit.inst(Kind::Length(slot), list, &[Class::WORD])[0];
-                let has_any = self.emit.test(length, Operator::Ne, 0);
-                self.emit.guard(has_any, if_empty);
-                let index = self.emit.prim(Operator::Add.on(Scalar::Int), &[length, last]);
-                let words = self.load([list[0], index], slot, false, element);
-                self.emit.inst(Kind::Shorten(slot), list, &[]);
-                vec![(words, element)]
-            }
-            (Builtin::Concat, [(_, ty), ..])
-                if ty.kind() == TypeKind::List && operands.iter().all(|part| part.1 == *ty) =>
-            {
-                vec![self.made_by(Helper::Concat(*ty), operands, *ty)]
-            }
-            (Builtin::Append, [(_, Type::STR), (_, Type::STR)]) => {
-                vec![self.made_by(Helper::Append, operands, Type::STR)]
-            }
-            (Builtin::Closure, [_, ..]) => {
-                let ty = self.function_type(node.result(0)?);
-                vec![self.made_by(Helper::Bind(ty), operands, ty)]
-            }
-            _ => return None,
-        })
+            _ => self.on_sequence(builtin, operands)?,
+        };
+        Some(vec![result])
     }
 
-    /// The object of type `ty` that `helper` makes from the operands, as pairs.
-    fn made_by(&mut self, helper: Helper, operands: &[Typed], ty: Type) -> Typed {
-        let pairs: Regs =
-            operands.iter().flat_map(|(words, ty)| self.pair_of(words, *ty)).collect();
-        (smallvec![self.help(helper, &pairs, Class::Ref)[0]], ty)
+    pub(super) fn select(&mut self, condition: Reg, then: &[Reg], otherwise: &[Reg]) -> Regs {
+        let choose = |(&then, &otherwise): (&Reg, &Reg)| {
+            if then == otherwise { then } else { self.code.select(condition, then, otherwise) }
+        };
+        then.iter().zip(otherwise).map(choose).collect()
     }
 
-    fn stored(&mut self, (words, ty): &Typed, element: Type) -> Regs {
-        let words = self.convert(words, *ty, element);
-        self.slot_words(&words, element)
+    fn is_none(&mut self, (regs, ty): &Words, negated: bool) -> Reg {
+        if self.layout(*ty).form == Form::Pair {
+            self.code.apply_with(if negated { Operator::Ne } else { Operator::Eq }, regs[0], 0)
+        } else {
+            self.code.constant(u64::from((*ty == Type::NONE) != negated), Ty::BOOL)
+        }
+    }
+
+    /// A tuple of `fields`. It is of the `declared` type if that is a record of just these.
+    pub(super) fn tuple(&mut self, fields: &[Words], declared: Type) -> Words {
+        let field_types: Vec<Type> = fields.iter().map(|field| field.1).collect();
+        let is_declared = declared.kind() == TypeKind::Tuple && self.types.args(declared) == field_types;
+        let ty = if is_declared { declared } else { self.types.tuple(&field_types) };
+        if self.layout(ty).form == Form::Flat {
+            (fields.iter().flat_map(|field| field.0.iter().copied()).collect(), ty)
+        } else {
+            (smallvec![self.box_fields(fields)], ty)
+        }
+    }
+
+    pub(super) fn fields(&mut self, tuple: &Words) -> Vec<Words> {
+        (0..self.types.args(tuple.1).len()).map(|index| self.element(tuple, index)).collect()
+    }
+
+    fn element(&mut self, (regs, tuple): &Words, index: usize) -> Words {
+        let fields = self.types.args(*tuple);
+        if self.layout(*tuple).form == Form::Flat {
+            self.split(regs, &fields[..=index]).swap_remove(index)
+        } else {
+            (self.field(regs[0], index, fields[index]), fields[index])
+        }
     }
 }

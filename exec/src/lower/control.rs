@@ -1,42 +1,48 @@
 //! The walk over one graph, which turns its nested blocks into basic blocks.
 
-use inlayer_ir::eval::{Operator, Scalar};
-use inlayer_ir::{Attr, BlockRef, Graph, Node, NodeRef, Op, Step, Type, ValueMap, ValueRef};
+use inlayer_ir::eval::Operator;
+use inlayer_ir::{Attr, BlockRef, Control, LoopRef, NodeRef, Step, Symbol, Type, ValueMap, ValueRef};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::CompileError;
-use crate::lir::{Class, Function, Kind, Label, Reg, Regs};
-
-pub(super) type Lowers<T> = Result<T, CompileError>;
+use super::source::plain_types;
+use crate::abi::Ty;
+use crate::lir::{Label, Operation, Reg, Regs};
 
 /// The words of each value of the graph being lowered.
+#[derive(Default)]
 pub(super) struct Values {
-    starts: ValueMap<(u32, u32)>,
+    /// Where each one's words start, and one more than their number.
+    ranges: Option<ValueMap<(u32, u32)>>,
     words: Vec<Reg>,
 }
 
 impl Values {
-    pub(super) fn get(&self, value: ValueRef<'_>) -> &[Reg] {
-        let (start, end) = self.starts[value.id()];
-        &self.words[start as usize..end as usize]
+    #[inline]
+    pub(super) fn get(&self, value: ValueRef<'_>) -> Option<&[Reg]> {
+        let (start, count) = self.ranges.as_ref()?[value.id()];
+        Some(&self.words[start as usize..][..count.checked_sub(1)? as usize])
     }
 
+    #[inline]
     pub(super) fn set(&mut self, value: ValueRef<'_>, regs: &[Reg]) {
-        self.starts[value.id()] = (self.words.len() as u32, (self.words.len() + regs.len()) as u32);
-        self.words.extend(regs);
+        let ranges = self.ranges.get_or_insert_with(|| ValueMap::new(value.graph()));
+        ranges[value.id()] = (self.words.len() as u32, regs.len() as u32 + 1);
+        self.words.extend(regs.iter().copied());
     }
 }
 
 /// A node whose blocks are being lowered.
+#[derive(Clone, Copy)]
 struct Open {
     /// Where its results are.
     end: Label,
-    /// For an `If`, the labels of the blocks still to come, last first.
-    arms: Vec<Label>,
+    /// For a branch, the label of its next arm.
+    arm: Option<Label>,
     looping: Option<Looping>,
 }
 
+#[derive(Clone, Copy)]
 struct Looping {
     header: Label,
     /// A loop that always goes on has no condition, and one that needs no count has no counter.
@@ -45,185 +51,146 @@ struct Looping {
 }
 
 impl<'m> Lowering<'m> {
-    pub(super) fn body(&mut self, graph: &'m Graph) -> Lowers<Function> {
-        let (params, results) = self.signature(graph);
-        let classes = self.classes(&params);
-        let mut values = Values { starts: ValueMap::new(graph), words: Vec::new() };
-        let words = self.emit.begin(Some(graph.name()), &classes);
-        self.define(&mut values, graph.body().params(), &words);
-        self.emit.fallible(Kind::Tick, &[], &[]);
+    /// Lowers the graph `name` on the words of its parameters, and gives those of its results.
+    pub(super) fn body(&mut self, name: Symbol, params: &[Reg]) -> Regs {
+        let graph = self.source.body(name);
+        self.is_adapter = false;
+        self.values.words.reserve(graph.node_count());
+        self.define(graph.body().params(), params);
+        self.origin = Some((name, Default::default()));
+        self.fallible(Operation::Tick, &[], &[]);
 
-        let mut open: FxHashMap<Node, Open> = FxHashMap::default();
+        let mut open: Vec<Open> = Vec::new();
+        let mut ends_of_scopes = FxHashMap::default();
         for step in graph.body().walk() {
             match step {
                 Step::Node(node) => {
-                    self.emit.place = Some((graph.name(), node.location()));
-                    match node.op() {
-                        Op::IF | Op::LOOP | Op::SCOPE => {
-                            drop(open.insert(node.id(), self.open(&mut values, node)?))
-                        }
-                        _ => self.node(&mut values, node)?,
+                    self.origin = Some((name, node.location()));
+                    let Some(control) = node.control() else {
+                        self.node(node);
+                        continue;
+                    };
+                    let opened = self.open(control);
+                    if let Control::Scope(_) = control {
+                        ends_of_scopes.insert(node.id(), opened.end);
                     }
+                    open.push(opened);
                 }
-                Step::Enter(block) => {
-                    if let Some(label) =
-                        block.owner().and_then(|owner| open.get_mut(&owner.id())?.arms.pop())
-                    {
-                        self.emit.bind(label, &[]);
+                Step::Enter(_) => {
+                    if let Some(Open { arm: Some(arm), .. }) = open.last_mut() {
+                        self.code.bind(std::mem::replace(arm, arm.otherwise()), &[]);
                     }
                 }
                 Step::Leave(block) => {
-                    self.emit.place = Some((
-                        graph.name(),
-                        block.owner().map(NodeRef::location).unwrap_or_default(),
-                    ));
-                    match block.target() {
-                        Some(target) => self.leave(&values, block, target, &open[&target.id()])?,
-                        None => {
-                            let words = self.read_all(&values, block.yields(), &results)?;
-                            self.emit.inst(Kind::Return, &words, &[]);
-                        }
+                    let Some((owner, &innermost)) = block.owner().zip(open.last()) else { break };
+                    self.origin = Some((name, owner.location()));
+                    match (block.exit(), owner.as_loop().zip(innermost.looping)) {
+                        (Some(scope), _) => self.leave(block, scope, ends_of_scopes[&scope.id()]),
+                        (None, Some((view, looping))) => self.repeat(view, looping),
+                        (None, None) => self.leave(block, owner, innermost.end),
                     }
                 }
-                Step::Close(node) => open
-                    .remove(&node.id())
-                    .map_or(Ok(()), |open| self.close(&mut values, node, &open))?,
+                Step::Close(node) => {
+                    if let Some(closed) = open.pop_if(|_| node.has_blocks()) {
+                        self.close(node, closed.end);
+                    }
+                }
             }
         }
-        let results = self.classes(&results);
-        Ok(self.emit.finish(results))
+        self.origin = Some((name, Default::default()));
+        let [_, results] = self.source.own_signature(name);
+        self.read_all(graph.body().yields(), &results)
     }
 
-    fn define<'g>(
-        &mut self,
-        values: &mut Values,
-        defined: impl Iterator<Item = ValueRef<'g>>,
-        mut words: &[Reg],
-    ) {
+    fn define<'g>(&mut self, defined: impl Iterator<Item = ValueRef<'g>>, mut words: &[Reg]) {
         for value in defined {
-            let count = self.layout(self.types.plain(value.ty())).classes.len();
-            values.set(value, words.split_off(..count).unwrap_or_default());
+            let count = self.layout(self.types.plain(value.ty())).words().len();
+            self.values.set(value, words.split_off(..count).unwrap_or_default());
         }
     }
 
-    fn open(&mut self, values: &mut Values, node: NodeRef<'m>) -> Lowers<Open> {
-        let mut open = Open { end: self.emit.label(), arms: Vec::new(), looping: None };
-        match node.op() {
-            Op::IF => {
-                let condition = self.read_all(values, node.operands(), &[Type::BOOL])?[0];
-                open.arms = self.emit.branch(condition).into_iter().rev().collect();
+    fn open(&mut self, control: Control<'m>) -> Open {
+        let mut open = Open { end: self.code.label(), arm: None, looping: None };
+        match control {
+            Control::If(branch) => {
+                let condition = self.read_as(branch.condition(), Type::BOOL)[0];
+                open.arm = Some(self.code.branch(condition)[0]);
             }
-            Op::LOOP => {
-                open.looping = node
-                    .blocks()
-                    .next()
-                    .map(|body| self.open_loop(values, node, body, open.end))
-                    .transpose()?
-            }
-            _ => {}
+            Control::Loop(view) => open.looping = Some(self.open_loop(view, open.end)),
+            Control::Scope(_) => {}
         }
-        Ok(open)
+        open
     }
 
-    fn open_loop(
-        &mut self,
-        values: &mut Values,
-        node: NodeRef<'m>,
-        body: BlockRef<'m>,
-        end: Label,
-    ) -> Lowers<Looping> {
-        let is = |value: Option<ValueRef<'_>>, wanted| {
-            value.and_then(|value| self.module.context.constant(value)) == Some(&wanted)
-        };
-        let has_condition = !is(node.operand(1), Attr::Bool(true))
-            || (body.exit().is_none() && !is(body.yielded(0), Attr::Bool(true)));
-        let has_limit = !is(node.operand(0), Attr::Int(i64::MAX));
-        let has_counter = has_limit || body.param(0).is_some_and(ValueRef::is_used);
+    fn open_loop(&mut self, view: LoopRef<'m>, end: Label) -> Looping {
+        let is = |value: ValueRef<'_>, wanted| self.source.context.constant(value) == Some(&wanted);
+        let has_condition =
+            !view.goes_on().into_iter().chain([view.enters()]).all(|flag| is(flag, Attr::Bool(true)));
+        let has_limit = !is(view.limit(), Attr::Int(i64::MAX));
+        let has_counter = has_limit || view.iteration().is_used();
 
-        let (carried, header) = (self.plain_types(body.params().skip(1)), self.emit.label());
-        let controls = self.read_all(values, node.operands(), &[Type::INT, Type::BOOL])?;
-        let (mut args, mut classes) =
-            (self.read_all(values, node.operands().skip(2), &carried)?, self.classes(&carried));
-        for (is_needed, initial, scalar) in [
-            (has_counter, self.emit.word(0), Scalar::Int),
-            (has_condition, controls[1], Scalar::Bool),
-        ] {
-            args.extend(is_needed.then_some(initial));
-            classes.extend(is_needed.then_some(Class::Scalar(scalar)));
+        let carried = plain_types(self.types, view.carried());
+        let limit = self.read_as(view.limit(), Type::INT)[0];
+        let mut args = self.read_all(view.initial(), &carried);
+        let mut words = self.layouts.words_of(self.types, &carried);
+        if has_counter {
+            args.push(self.code.int(0));
+            words.push(Ty::INT);
         }
-        self.emit.jump(header, &args);
-        let mut params = self.emit.bind(header, &classes);
-        let (condition, counter) = (
-            has_condition.then(|| params.pop()).flatten(),
-            has_counter.then(|| params.pop()).flatten(),
-        );
-        self.define(values, body.params().skip(1), &params);
-        if let Some((iteration, counter)) = body.param(0).zip(counter) {
-            self.emit.set_counter(counter, controls[0]);
-            values.set(
-                iteration,
-                &self.convert(&[counter], Type::INT, self.types.plain(iteration.ty())),
-            );
+        if has_condition {
+            args.extend(self.read_as(view.enters(), Type::BOOL));
+            words.push(Ty::BOOL);
         }
+        let header = self.code.label();
+        self.code.jump(header, &args);
+        let mut params = self.code.bind(header, &words);
+        let condition = has_condition.then(|| params.pop()).flatten();
+        let counter = has_counter.then(|| params.pop()).flatten();
+        self.define(view.carried(), &params);
         if let Some(condition) = condition {
-            self.leave_unless(condition, end);
+            self.code.leave_if(condition, false, end, &[]);
         }
-        if let Some(counter) = counter.filter(|_| has_limit) {
-            let is_below = self.emit.prim(Operator::Lt.on(Scalar::Int), &[counter, controls[0]]);
-            self.leave_unless(is_below, end);
+        if let Some(counter) = counter {
+            if has_limit {
+                let is_below = self.code.apply(Operator::Lt, &[counter, limit]);
+                self.code.leave_if(is_below, false, end, &[]);
+            }
+            self.counters.push([counter, limit]);
+            let iteration = self.convert(&[counter], Type::INT, self.types.plain(view.iteration().ty()));
+            self.values.set(view.iteration(), &iteration);
         }
-        self.emit.fallible(Kind::Tick, &[], &[]);
-        Ok(Looping { header, has_condition, counter })
+        self.fallible(Operation::Tick, &[], &[]);
+        Looping { header, has_condition, counter }
     }
 
-    fn leave_unless(&mut self, condition: Reg, end: Label) {
-        let [stay, leave] = self.emit.branch(condition);
-        self.emit.bind(leave, &[]);
-        self.emit.jump(end, &[]);
-        self.emit.bind(stay, &[]);
+    /// Ends `block` by giving what it yields to `target`.
+    fn leave(&mut self, block: BlockRef<'m>, target: NodeRef<'m>, end: Label) {
+        let args = self.read_all(block.yields(), &plain_types(self.types, target.results()));
+        self.code.jump(end, &args);
     }
 
-    fn leave(
-        &mut self,
-        values: &Values,
-        block: BlockRef<'m>,
-        target: NodeRef<'m>,
-        open: &Open,
-    ) -> Lowers<()> {
-        let Some(looping) = &open.looping else {
-            let args =
-                self.read_all(values, block.yields(), &self.plain_types(target.results()))?;
-            self.emit.jump(open.end, &args);
-            return Ok(());
+    fn repeat(&mut self, view: LoopRef<'m>, looping: Looping) {
+        let mut args = self.read_all(view.next(), &plain_types(self.types, view.carried()));
+        args.extend(looping.counter.map(|counter| self.code.apply_with(Operator::Add, counter, 1)));
+        if let Some(condition) = view.goes_on().filter(|_| looping.has_condition) {
+            args.extend(self.read_as(condition, Type::BOOL));
+        }
+        self.code.jump(looping.header, &args);
+    }
+
+    fn close(&mut self, node: NodeRef<'m>, end: Label) {
+        let results = plain_types(self.types, node.results());
+        let words = match node.as_loop() {
+            // A loop ends in its header, so its results are what that has.
+            Some(view) => {
+                self.code.bind(end, &[]);
+                self.read_all(view.carried(), &results)
+            }
+            None => {
+                let words = self.layouts.words_of(self.types, &results);
+                self.code.bind(end, &words)
+            }
         };
-        let mut args = self.read_all(
-            values,
-            block.yields().skip(1),
-            &self.plain_types(block.params().skip(1)),
-        )?;
-        let one = self.emit.word(1);
-        args.extend(
-            looping
-                .counter
-                .map(|counter| self.emit.prim(Operator::Add.on(Scalar::Int), &[counter, one])),
-        );
-        if looping.has_condition {
-            args.extend(self.read_all(values, block.yields(), &[Type::BOOL])?);
-        }
-        self.emit.jump(looping.header, &args);
-        Ok(())
-    }
-
-    fn close(&mut self, values: &mut Values, node: NodeRef<'m>, open: &Open) -> Lowers<()> {
-        let results = self.plain_types(node.results());
-        let words: Regs = if open.looping.is_some() {
-            self.emit.bind(open.end, &[]);
-            self.read_all(values, node.blocks().flat_map(|body| body.params().skip(1)), &results)?
-        } else {
-            let classes = self.classes(&results);
-            self.emit.bind(open.end, &classes)
-        };
-        self.define(values, node.results(), &words);
-        Ok(())
+        self.define(node.results(), &words);
     }
 }

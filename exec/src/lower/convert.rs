@@ -1,13 +1,13 @@
-//! Conversions between layouts. Widening is free or boxes a tuple; anything else is checked.
+//! Conversions between layouts. Widening is free or boxes a value; anything else is checked.
 
 use inlayer_ir::Type;
-use inlayer_ir::eval::{Fault, Operator, Scalar};
+use inlayer_ir::eval::{Operator, Scalar};
 use smallvec::smallvec;
 
-use super::Lowering;
-use super::layout::{Form, is_immediate};
-use crate::lir::{Class, Helper, Kind, Reg, Regs};
-use crate::runtime::{FIRST_ADDRESS, Pair, Slot, WRONG_TYPE};
+use super::layout::Layout;
+use super::{Form, Lowering, Words};
+use crate::abi::{FIRST_ADDRESS, Helper, Pair, Storage, Ty, WRONG_TYPE};
+use crate::lir::{Access, Container, Operation, Reg, Regs};
 
 fn tag(immediate: Type) -> u64 {
     Scalar::of(immediate).map_or(0, Pair::tag)
@@ -15,23 +15,28 @@ fn tag(immediate: Type) -> u64 {
 
 impl Lowering<'_> {
     /// The words of a value of type `from`, as a `to`. Both are plain.
+    #[inline]
     pub(super) fn convert(&mut self, regs: &[Reg], from: Type, to: Type) -> Regs {
-        if from == to {
-            return regs.into();
-        }
+        if from == to { Regs::from_slice(regs) } else { self.change_layout(regs, from, to) }
+    }
+
+    /// The words of `values`, as `types`.
+    pub(super) fn convert_all(&mut self, values: &[Words], types: &[Type]) -> Regs {
+        let both = values.iter().zip(types);
+        both.flat_map(|((regs, from), &to)| self.convert(regs, *from, to)).collect()
+    }
+
+    fn change_layout(&mut self, regs: &[Reg], from: Type, to: Type) -> Regs {
         let is_widening = self.types.is_strict_subtype(from, to);
         match (self.layout(from).form, self.layout(to).form) {
-            (Form::Flat, Form::Flat)
-                if self.types.args(from).len() == self.types.args(to).len() =>
-            {
-                let (from, to) = (self.types.args(from), self.types.args(to));
-                let fields = self.split(regs, from).into_iter().zip(from.iter().zip(to));
-                fields.flat_map(|(field, (&from, &to))| self.convert(&field, from, to)).collect()
+            (Form::Flat, Form::Flat) if self.types.args(from).len() == self.types.args(to).len() => {
+                let fields = self.split(regs, self.types.args(from));
+                self.convert_all(&fields, self.types.args(to))
             }
+            (Form::Slice, Form::Slice) if is_widening => regs.into(),
             (source, target) => {
                 let pair = self.pair_of(regs, from);
-                // An uninitialised pair is `None` whatever its type, and must not become an
-                // address.
+                // An uninitialised pair is `None` whatever its type, and must not become an address.
                 if !is_widening || (source == Form::Pair && target != Form::Pair) {
                     self.check(pair, from, to);
                 }
@@ -40,108 +45,98 @@ impl Lowering<'_> {
         }
     }
 
+    /// The value as a head and bits. The head has whichever type comes without an instruction.
     pub(super) fn pair_of(&mut self, regs: &[Reg], ty: Type) -> [Reg; 2] {
-        let zero = self.emit.word(0);
-        match self.layout(ty).form {
-            Form::Unit => [zero, zero],
-            Form::Scalar(scalar) => [self.emit.word(Pair::tag(scalar)), regs[0]],
-            Form::Object => [regs[0], zero],
-            Form::Pair => [regs[0], regs[1]],
-            Form::Flat => [self.box_fields(regs, self.types.args(ty)), zero],
-        }
+        let object = match self.layout(ty).form {
+            Form::Unit => return [self.code.int(0); 2],
+            Form::Scalar(scalar) => {
+                let head = self.code.constant(Pair::tag(scalar), Ty::INT);
+                return [head, self.code.retype(regs[0], Ty::INT)];
+            }
+            Form::Pair => return [regs[0], regs[1]],
+            Form::Object => regs[0],
+            Form::Wide => self.make(Helper::BoxWide, regs),
+            Form::Slice => self.make(Helper::BoxSlice(self.types.args(ty)[0]), regs),
+            Form::Flat => {
+                let fields = self.split(regs, self.types.args(ty));
+                self.box_fields(&fields)
+            }
+        };
+        [object, self.code.int(0)]
     }
 
-    pub(super) fn box_fields(&mut self, regs: &[Reg], fields: &[Type]) -> Reg {
-        let pairs: Regs = self
-            .split(regs, fields)
-            .iter()
-            .zip(fields)
-            .flat_map(|(field, &ty)| self.pair_of(field, ty))
-            .collect();
-        self.help(Helper::Tuple, &pairs, Class::Ref)[0]
+    pub(super) fn pairs_of(&mut self, values: &[Words]) -> Regs {
+        values.iter().flat_map(|(regs, ty)| self.pair_of(regs, *ty)).collect()
+    }
+
+    pub(super) fn box_fields(&mut self, fields: &[Words]) -> Reg {
+        let pairs = self.pairs_of(fields);
+        self.make(Helper::Tuple, &pairs)
     }
 
     /// The words of a pair that is known to hold a `ty`.
     pub(super) fn trust(&mut self, [head, bits]: [Reg; 2], ty: Type) -> Regs {
-        match self.layout(ty).form {
+        let layout = self.layout(ty);
+        match layout.form {
             Form::Unit => Regs::new(),
-            Form::Scalar(_) => smallvec![bits],
-            Form::Object => smallvec![head],
-            Form::Pair => smallvec![head, bits],
-            Form::Flat => self
-                .types
-                .args(ty)
-                .iter()
-                .enumerate()
-                .flat_map(|(index, &field)| self.field(head, index, field))
-                .collect(),
+            Form::Scalar(_) => smallvec![self.code.retype(bits, layout.words()[0])],
+            Form::Pair => smallvec![self.code.retype(head, layout.words()[0]), bits],
+            Form::Object | Form::Wide | Form::Slice | Form::Flat => {
+                let object = self.code.retype(head, Ty::Object);
+                self.unbox(object, ty)
+            }
         }
     }
 
-    /// An element, known to be a `ty`, of a tuple that is an object.
-    pub(super) fn field(&mut self, tuple: Reg, index: usize, ty: Type) -> Regs {
-        let index = self.emit.word(index as u64);
-        self.load([tuple, index], Slot::Pair, false, ty)
+    /// The words of a `ty` that is kept as this object.
+    pub(super) fn unbox(&mut self, object: Reg, ty: Type) -> Regs {
+        let fixed = |storage| Access { container: Container::Fixed, storage };
+        match self.layout(ty).form {
+            Form::Wide => {
+                let access = fixed(Storage::of(ty));
+                let (elements, first) = (self.elements(object, access), self.code.int(0));
+                self.load_words(access, [object, elements, first], &Layout::WIDE)
+            }
+            Form::Slice => {
+                let access = fixed(Storage::of(self.types.args(ty)[0]));
+                let owner = self.code.value(Operation::Owner, &[object], Ty::Head);
+                smallvec![owner, self.elements(object, access), self.length(object, access)]
+            }
+            Form::Flat => {
+                let fields = self.types.args(ty).iter().enumerate();
+                fields.flat_map(|(index, &field)| self.field(object, index, field)).collect()
+            }
+            _ => smallvec![object],
+        }
     }
 
-    /// An element, known to be a `ty`, of an object with this slot.
-    pub(super) fn load(&mut self, place: [Reg; 2], slot: Slot, wraps: bool, ty: Type) -> Regs {
-        let layout = self.layout(ty);
-        let mut word = |word: u8, class| {
-            self.emit.raising(
-                Kind::Load { slot, word, wraps },
-                &place,
-                &[class],
-                Fault::OUT_OF_RANGE,
-            )[0]
-        };
-        let pair = match layout.form {
-            Form::Pair => [word(0, layout.classes[0]), word(1, Class::WORD)],
-            // The word is not needed, but the check of the index is.
-            Form::Unit => [word(0, Class::WORD); 2],
-            Form::Scalar(scalar) => [word(u8::from(slot == Slot::Pair), Class::Scalar(scalar)); 2],
-            Form::Object | Form::Flat => [word(0, Class::Ref); 2],
-        };
-        self.trust(pair, ty)
-    }
-
-    /// The words that an object with elements of type `ty` keeps for this value of it.
-    pub(super) fn slot_words(&mut self, regs: &[Reg], ty: Type) -> Regs {
-        let [head, bits] = self.pair_of(regs, ty);
-        match Slot::of(ty) {
-            Slot::Scalar(_) => smallvec![bits],
-            Slot::Object => smallvec![head],
-            Slot::Pair => smallvec![head, bits],
+    /// The words that a list or slice of `element`s keeps for this value.
+    pub(super) fn stored(&mut self, (regs, ty): &Words, element: Type) -> Regs {
+        let regs = self.convert(regs, *ty, element);
+        match Storage::of(element) {
+            Storage::Scalar(_) => regs,
+            Storage::Object => smallvec![self.pair_of(&regs, element)[0]],
+            Storage::Pair => self.pair_of(&regs, element)[..].into(),
         }
     }
 
     /// Raises unless `pair`, a `from`, is a `to`. Its head is enough where the types allow.
     fn check(&mut self, pair: [Reg; 2], from: Type, to: Type) {
-        let (wrong, form) = (
-            self.types.members(from).filter(|&member| !self.types.is_strict_subtype(member, to)),
-            self.layout(to).form,
-        );
-        let wrong: Vec<Type> = wrong.collect();
-        let tests: Vec<(Operator, u64)> = match form {
+        let types = self.types;
+        let wrong: Vec<Type> =
+            types.members(from).filter(|&member| !types.is_strict_subtype(member, to)).collect();
+        let tests: Vec<(Operator, u64)> = match self.layout(to).form {
             Form::Unit | Form::Scalar(_) => vec![(Operator::Eq, tag(to))],
-            _ if !wrong.iter().copied().all(is_immediate) => {
-                self.help(Helper::Check(to), &pair, Class::WORD);
+            _ if !wrong.iter().copied().all(Pair::is_immediate) => {
+                self.help(Helper::Check(to), &pair, &[]);
                 return;
             }
             Form::Pair => wrong.into_iter().map(|member| (Operator::Ne, tag(member))).collect(),
-            Form::Object | Form::Flat => vec![(Operator::Ge, FIRST_ADDRESS)],
+            Form::Object | Form::Wide | Form::Slice | Form::Flat => vec![(Operator::Ge, FIRST_ADDRESS)],
         };
-
         for (operator, bits) in tests {
-            let holds = self.emit.test(pair[0], operator, bits);
-            self.emit.guard(holds, WRONG_TYPE);
+            let holds = self.code.apply_with(operator, pair[0], bits.cast_signed());
+            self.raising(WRONG_TYPE).guard(holds);
         }
-    }
-
-    /// Calls a helper with pairs, and gives a pair whose head is of this class.
-    pub(super) fn help(&mut self, helper: Helper, pairs: &[Reg], head: Class) -> [Reg; 2] {
-        let index = self.helpers.insert_full(helper).0 as u32;
-        let result = self.emit.fallible(Kind::Helper(index), pairs, &[head, Class::WORD]);
-        [result[0], result[1]]
     }
 }

@@ -1,183 +1,139 @@
-//! From verified graphs to [`lir`](crate::lir), for both engines.
+//! From verified graphs to the [LIR](crate::lir), one function at a time.
+//!
+//! A [`Survey`] of the module finds all that can be refused, so lowering itself never fails. It
+//! gives each value the words of its type's [layout](layout), and makes every conversion between
+//! layouts explicit.
 
 mod builtins;
+mod calls;
+mod constants;
 mod control;
 mod convert;
-mod counts;
-mod emit;
 mod layout;
-mod live_set;
 mod nodes;
+mod rust_ops;
+mod sequences;
+mod source;
+mod survey;
+mod wide;
 
-use indexmap::IndexSet;
-use inlayer_ir::eval::Operator;
-use inlayer_ir::{Graph, Linkage, Module, NodeRef, Symbol, Type, Types, ValueRef};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use inlayer_ir::{Attrs, Op, Type, Types};
+use rustc_hash::FxHashMap;
 
-use crate::lir::{Class, Function, Helper, Kind, Lowered, Reg, Regs};
-use crate::runtime::{Constants, Slot};
-use crate::{CompileError, Engine};
-use emit::Emitter;
+pub(crate) use layout::Form;
+pub(crate) use source::{Entry, Source};
+pub(crate) use survey::{Refusal, Survey};
+
+use crate::abi::{Callable, Helper, Literal, Origin, OwnerSet, Site, Tables, Ty};
+use crate::lir::{Constant, Kind, Lowered, Operation, Reg, Regs, Value, Writer, passes};
+use control::Values;
 use layout::{Layout, Layouts};
 
-/// A function that the host can call.
-pub(crate) struct Entry {
-    pub(crate) name: Symbol,
-    pub(crate) adapter: u32,
-    pub(crate) params: Vec<Type>,
-    /// `NoneType` for no result, and a tuple for several.
-    pub(crate) result: Type,
-}
-
-/// A function of the lowered program.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Callable {
-    Body(Symbol),
-    /// Takes the graph's arguments as one tuple, checks them, and gives its result as a pair. The
-    /// host calls this, and so does a call through a value, whose signature may be a supertype's.
-    Adapter(Symbol),
-}
+/// A value of the graph: its words, and the plain type whose layout they have.
+type Words = (Regs, Type);
 
 struct Lowering<'m> {
-    module: &'m Module,
-    engine: Engine,
+    source: Source<'m>,
     types: &'m Types,
     layouts: Layouts,
-    emit: Emitter,
-    units: IndexSet<Callable, FxBuildHasher>,
-    helpers: IndexSet<Helper, FxBuildHasher>,
-    constants: Constants,
-    strings: FxHashMap<&'m str, u64>,
-    function_values: FxHashMap<(Symbol, Type), u64>,
+    values: Values,
+    code: Writer<Operation>,
+    tables: Tables,
+    counters: Vec<[Reg; 2]>,
+    /// Where the next instructions come from.
+    origin: Option<Origin>,
+    is_adapter: bool,
+    strings: FxHashMap<&'m str, Reg>,
+    /// The slots, and with a type the function values, that there are literals of.
+    functions: FxHashMap<(Callable, Option<Type>), Reg>,
+    /// The helper of each op, for its attributes and what it gives.
+    op_helpers: FxHashMap<(Op, Attrs, Type, bool), u32>,
 }
 
-/// Lowers the entries of a verified module, and all that they reach.
-pub(crate) fn lower(
-    module: &Module,
-    engine: Engine,
-) -> Result<(Lowered, Vec<Entry>), CompileError> {
-    let (layouts, emit, units, helpers, constants, strings, function_values) = Default::default();
-    let mut lowering = Lowering {
-        module,
-        engine,
-        types: module.context.types(),
-        layouts,
-        emit,
-        units,
-        helpers,
-        constants,
-        strings,
-        function_values,
-    };
-    let entries = module
-        .graphs
-        .iter()
-        .filter(|graph| graph.linkage() == Linkage::Entry)
-        .map(|graph| lowering.entry(graph))
-        .collect();
-    let mut functions = Vec::new();
-    while let Some(&unit) = lowering.units.get_index(functions.len()) {
-        let (Callable::Body(name) | Callable::Adapter(name)) = unit;
-        let Some(graph) = module.graphs.get(name) else {
-            unreachable!("only graphs that exist are asked for")
+impl<'m> Source<'m> {
+    /// The finished LIR of `callable`.
+    pub(crate) fn lower(self, callable: Callable) -> Lowered {
+        let mut layouts = Layouts::default();
+        let signature = self.signature_with(callable, &mut layouts).1;
+        let size = self.graph_inside(callable).map_or(0, |graph| graph.node_count());
+        let (code, params) = Writer::new(&signature.params, signature.results, size + 16);
+        let mut lowering = Lowering {
+            source: self,
+            types: self.context.types(),
+            layouts,
+            values: Values::default(),
+            code,
+            tables: Tables::default(),
+            counters: Vec::new(),
+            origin: None,
+            is_adapter: true,
+            strings: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            op_helpers: FxHashMap::default(),
         };
-        functions.push(if unit == Callable::Body(name) {
-            lowering.body(graph)?
-        } else {
-            lowering.adapter(graph)
-        });
+        let results = lowering.callable(callable, &params);
+        lowering.code.end(Kind::Return, &results);
+        let mut lowered = Lowered {
+            function: lowering.code.finish(),
+            tables: lowering.tables,
+            counters: lowering.counters,
+            is_adapter: lowering.is_adapter,
+            changes_of_values: self.survey.changes_of_any,
+            owners: Vec::new(),
+        };
+        passes::run(&mut lowered);
+        lowered
     }
-    let Lowering { helpers, emit, constants, .. } = lowering;
-    let helpers: Vec<Helper> = helpers.into_iter().collect();
-    counts::insert(&mut functions, &helpers);
-    // The constants hold the buffers that the code uses, and the others may go.
-    let mut context = module.context.clone();
-    context.retain_buffers(|_| false);
-    let largest_function = functions.iter().map(|function| function.insts.len()).max().unwrap_or(1);
-    Ok((
-        Lowered { context, largest_function, functions, helpers, sites: emit.sites, constants },
-        entries,
-    ))
 }
 
-impl<'m> Lowering<'m> {
-    fn callable(&mut self, unit: Callable) -> u32 {
-        self.units.insert_full(unit).0 as u32
-    }
-
+impl Lowering<'_> {
+    #[inline]
     fn layout(&mut self, ty: Type) -> Layout {
         self.layouts.of(self.types, ty)
     }
 
-    fn classes(&mut self, types: &[Type]) -> Vec<Class> {
-        types.iter().fold(Vec::new(), |mut classes, &ty| {
-            classes.extend_from_slice(&self.layout(ty).classes);
-            classes
-        })
-    }
-
-    /// Cuts `regs` into the words of each of `types`.
-    fn split(&mut self, mut regs: &[Reg], types: &[Type]) -> Vec<Regs> {
-        types
-            .iter()
-            .map(|&ty| regs.split_off(..self.layout(ty).classes.len()).unwrap_or_default().into())
-            .collect()
-    }
-
-    fn plain_types<'g>(&self, values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Type> {
-        values.map(|value| self.types.plain(value.ty())).collect()
-    }
-
-    fn signature(&self, graph: &Graph) -> (Vec<Type>, Vec<Type>) {
-        (self.plain_types(graph.body().params()), self.plain_types(graph.body().yields()))
-    }
-
-    /// The one type that stands for all of `results`. Its words are theirs, or one object.
-    fn as_one(&self, results: &[Type]) -> Type {
-        match results {
-            [] => Type::NONE,
-            &[only] => only,
-            _ => self.types.tuple(results),
-        }
-    }
-
-    fn entry(&mut self, graph: &Graph) -> Entry {
-        let (params, results) = self.signature(graph);
-        Entry {
-            name: graph.name(),
-            adapter: self.callable(Callable::Adapter(graph.name())),
-            params,
-            result: self.as_one(&results),
-        }
-    }
-
-    fn adapter(&mut self, graph: &Graph) -> Function {
-        let (params, results) = self.signature(graph);
-        let tuple = self.emit.begin(None, &[Class::Ref])[0];
-        let length = self.emit.inst(Kind::Length(Slot::Pair), &[tuple], &[Class::WORD])[0];
-        let has_all = self.emit.test(length, Operator::Eq, params.len() as u64);
-        self.emit.guard(has_all, "the function takes another number of arguments");
-        let mut args = Regs::new();
-        for (index, &param) in params.iter().enumerate() {
-            let pair = self.field(tuple, index, Type::ANY);
-            args.extend(self.convert(&pair, Type::ANY, param));
-        }
-        let (body, classes) = (self.callable(Callable::Body(graph.name())), self.classes(&results));
-        let words = self.emit.fallible(Kind::Call(body), &args, &classes);
-        let pair = match results[..] {
-            [] | [_] => self.pair_of(&words, self.as_one(&results)),
-            _ => [self.box_fields(&words, &results), self.emit.word(0)],
+    /// Cuts `regs` into one value for each of `types`.
+    fn split(&mut self, mut regs: &[Reg], types: &[Type]) -> Vec<Words> {
+        let take = |&ty: &Type| {
+            let words = regs.split_off(..self.layout(ty).words().len()).unwrap_or_default();
+            (words.into(), ty)
         };
-        self.emit.inst(Kind::Return, &pair, &[]);
-        self.emit.finish(vec![Class::Ref, Class::WORD])
+        types.iter().map(take).collect()
     }
 
-    fn cannot_run(&self, node: NodeRef<'_>, why: impl std::fmt::Display) -> CompileError {
-        let context = &self.module.context;
-        let message = format!("`{}` cannot run: {why}", context.op(node.op()).name());
-        CompileError::CannotRun {
-            message,
-            frames: context.frames(node.graph().name(), node.location()),
+    /// Makes the instructions that follow raise with `message`. An empty one suits those that only
+    /// pass on a fault.
+    fn raising(&mut self, message: &'static str) -> &mut Writer<Operation> {
+        let (sites, origin) = (&mut self.tables.sites, self.origin);
+        if sites.last().is_none_or(|last| (last.origin, last.message) != (origin, message)) {
+            sites.push(Site { origin, message, held: OwnerSet::default() });
         }
+        self.code.site = sites.len() as u32 - 1;
+        &mut self.code
+    }
+
+    fn fallible(&mut self, operation: Operation, uses: &[Reg], results: &[Ty]) -> Regs {
+        self.raising("").inst(Kind::Op(operation), uses, results)
+    }
+
+    fn add_helper(&mut self, helper: Helper) -> u32 {
+        self.tables.helpers.push(helper);
+        self.tables.helpers.len() as u32 - 1
+    }
+
+    fn help(&mut self, helper: Helper, uses: &[Reg], results: &[Ty]) -> Regs {
+        let index = self.add_helper(helper);
+        self.fallible(Operation::Helper(index), uses, results)
+    }
+
+    /// The object that `helper` makes.
+    fn make(&mut self, helper: Helper, uses: &[Reg]) -> Reg {
+        self.help(helper, uses, &[Ty::Object])[0]
+    }
+
+    fn literal(&mut self, literal: Literal, ty: Ty) -> Reg {
+        self.tables.literals.push(literal);
+        let value = Value::Literal(self.tables.literals.len() as u32 - 1);
+        self.code.intern(Constant { ty, value })
     }
 }

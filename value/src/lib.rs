@@ -7,6 +7,7 @@
 
 pub mod eval;
 mod intern;
+pub mod scalar;
 
 // What `inlayer-ir` builds on.
 #[doc(hidden)]

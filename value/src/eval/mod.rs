@@ -3,25 +3,23 @@
 mod builtin;
 mod data;
 mod elements;
-mod formula;
 mod function;
 mod heap;
 pub mod list;
 mod marshal;
-mod prim;
 
 use std::sync::Arc;
 
 pub use builtin::{Builtin, field_index};
 pub use data::Data;
 pub use elements::{Element, Elements};
-pub use formula::Formula;
 pub use function::{HostParam, RustFn};
 pub use heap::{
     Datum, Fault, Heap, HostValue, Invocation, Object, ObjectKind, Outcome, copy_scalars,
 };
 pub use marshal::{FromDatum, Host, HostType, IntoDatum, Typed};
-pub use prim::{Operator, Prim, Scalar};
+
+pub use crate::scalar::{Bits, Formula, Operator, Prim, Scalar};
 
 /// Rust code that evaluates an op. It gives `None` for no result, and a tuple for several.
 pub type Native = Arc<dyn Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync>;

@@ -23,7 +23,7 @@ mod verify;
 pub use inlayer_value::eval;
 use inlayer_value::{attr, buffer, limits, memory, symbol, syntax, types};
 
-pub use attr::{Attr, Attrs, NamedAttr, find_attr};
+pub use attr::{Attr, Attrs, NamedAttr, WideInt, find_attr};
 pub use buffer::{Buffer, BufferRegistry, ConcatError, Registration};
 pub use builder::{BuildError, Builder, Built, OpName, Variable};
 pub use context::{Callee, Context};

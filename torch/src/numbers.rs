@@ -31,7 +31,7 @@ fn define(registry: &mut Registry, name: &str, params: &[Scalar], formula: Formu
 
 /// Defines an overload for `Scalar`s, which runs the one of `formulas` that the values fit.
 fn define_dynamic(registry: &mut Registry, signature: &str, formulas: Vec<Formula>) -> Defined {
-    let may_raise = formulas.iter().any(|formula| formula.eval(&|_| None).is_err());
+    let may_raise = formulas.iter().any(Formula::may_raise);
     let evaluation = Evaluation::native(move |call| {
         let index = call
             .args
@@ -327,7 +327,7 @@ fn integers(registry: &mut Registry) -> Defined {
     let pow = |base: i64, exponent: i64| match base {
         0 if exponent < 0 => Err(ZERO_TO_NEGATIVE),
         _ => Ok(truncate(a(FLOAT))
-            .eval(&|_| Some((base as f64).powf(exponent as f64).to_bits()))?
+            .eval(&|_| Some((base as f64).powf(exponent as f64).to_bits().into()))?
             .unwrap_or(0) as i64),
     };
     registry

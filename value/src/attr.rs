@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
-use crate::eval::Scalar;
 use crate::intern::{Interner, OwnsBytes};
 use crate::memory::Memory;
+use crate::scalar::{Bits, Kind, Scalar};
 use crate::symbol::Symbol;
+use crate::types::{Type, Types};
 
 /// The value of an attribute, or of a constant. Floats are compared by their bits.
 #[derive(Clone, Debug)]
@@ -16,8 +17,10 @@ pub enum Attr {
     None,
     /// A `bool`.
     Bool(bool),
-    /// An `int`, or an `i32`.
+    /// An integer of any type, if an `i64` holds it.
     Int(i64),
+    /// Any other integer. [`Attr::integer`] makes one.
+    Wide(WideInt),
     /// A `float`, or an `f32`.
     Float(f64),
     /// A `str`.
@@ -32,32 +35,85 @@ pub enum Attr {
     Opaque(Box<str>),
 }
 
+const _: () = assert!(size_of::<Attr>() <= 24);
+
+/// An integer that no `i64` holds. It is kept in halves, since an `i128` would make [`Attr`] larger.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct WideInt {
+    high: i64,
+    low: u64,
+}
+
+impl WideInt {
+    /// Its value.
+    pub fn get(self) -> i128 {
+        i128::from(self.high) << 64 | i128::from(self.low)
+    }
+}
+
+impl std::fmt::Debug for WideInt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
 impl Attr {
     /// How deep lists and tuples may nest in one attribute. This bounds all recursion on them.
     pub const MAX_DEPTH: usize = 32;
 
+    /// An integer of any size.
+    #[inline]
+    pub fn integer(number: i128) -> Self {
+        let wide = WideInt { high: (number >> 64) as i64, low: number as u64 };
+        i64::try_from(number).map_or(Self::Wide(wide), Self::Int)
+    }
+
     /// The `scalar` with these bits.
-    pub fn from_bits(bits: u64, scalar: Scalar) -> Self {
-        match scalar {
-            Scalar::Bool => Self::Bool(bits != 0),
-            Scalar::Int => Self::Int(bits as i64),
-            Scalar::I32 => Self::Int((bits as i32).into()),
-            Scalar::Float => Self::Float(f64::from_bits(bits)),
-            Scalar::F32 => Self::Float(f32::from_bits(bits as u32).into()),
+    pub fn from_bits(bits: Bits, scalar: Scalar) -> Self {
+        match scalar.kind() {
+            Kind::Bool => Self::Bool(bits != 0),
+            Kind::Signed | Kind::Unsigned => Self::integer(scalar.integer(bits & scalar.mask())),
+            Kind::Float => Self::Float(scalar.float(bits)),
         }
     }
 
-    /// Its bits as a `scalar`, if it is a number or a flag.
+    /// Its bits as a `scalar` of its own kind. An integer must be in range, and a float is rounded.
     #[inline]
-    pub fn to_bits(&self, scalar: Scalar) -> Option<u64> {
-        match (self, scalar) {
-            (Self::Bool(flag), _) => Some((*flag).into()),
-            (Self::Int(number), Scalar::I32) => Some((*number as u32).into()),
-            (Self::Int(number), _) => Some(*number as u64),
-            (Self::Float(number), Scalar::F32) => Some((*number as f32).to_bits().into()),
-            (Self::Float(number), _) => Some(number.to_bits()),
-            _ => None,
+    pub fn to_bits(&self, scalar: Scalar) -> Option<Bits> {
+        match self {
+            Self::Bool(flag) => (scalar == Scalar::Bool).then_some(Bits::from(*flag)),
+            Self::Float(number) => scalar.bits_of_float(*number),
+            _ => scalar.bits_of_integer(self.as_integer()?),
         }
+    }
+
+    /// What a flag or a number is as a value of `ty`: the first of [`Scalar::ALL`] that `ty` has,
+    /// and that holds it exactly. An integer is never a float, nor a float an integer.
+    pub fn scalar_in(&self, ty: Type, types: &Types) -> Option<(Bits, Scalar)> {
+        let held_by = |scalar: Scalar| {
+            let bits = self.to_bits(scalar)?;
+            let is_rounded = matches!(*self, Self::Float(number) if !number.is_nan() && scalar.float(bits) != number);
+            (!is_rounded).then_some((bits, scalar))
+        };
+        if let Some(only) = Scalar::of(ty) {
+            return held_by(only);
+        }
+        let mut holders = Scalar::ALL.into_iter().filter_map(held_by);
+        holders.find(|(_, scalar)| types.is_subtype(scalar.ty(), ty))
+    }
+
+    /// As [`scalar_in`](Self::scalar_in), but a float that `ty` cannot hold exactly is rounded.
+    pub fn nearest_in(&self, ty: Type, types: &Types) -> Option<(Bits, Scalar)> {
+        self.scalar_in(ty, types).or_else(|| {
+            let mut rounded =
+                Scalar::ALL.into_iter().filter_map(|scalar| Some((self.to_bits(scalar)?, scalar)));
+            rounded.find(|(_, scalar)| types.is_subtype(scalar.ty(), ty))
+        })
+    }
+
+    /// What a flag or a number is where no type is stated: what it is as a value of `Any`.
+    pub(crate) fn default_scalar(&self) -> Option<(Bits, Scalar)> {
+        Scalar::ALL.into_iter().find_map(|scalar| Some((self.to_bits(scalar)?, scalar)))
     }
 
     /// Whether any part of it is kept as written.
@@ -70,7 +126,17 @@ impl Attr {
         if let Self::Str(text) = self { Some(text) } else { None }
     }
 
-    /// The integer, if this is one.
+    /// The integer, if this is one of any size.
+    #[inline]
+    pub fn as_integer(&self) -> Option<i128> {
+        match self {
+            Self::Int(number) => Some((*number).into()),
+            Self::Wide(number) => Some(number.get()),
+            _ => None,
+        }
+    }
+
+    /// The integer, if this is one that an `i64` holds.
     pub fn as_int(&self) -> Option<i64> {
         if let Self::Int(number) = self { Some(*number) } else { None }
     }
@@ -89,12 +155,13 @@ impl Attr {
         self.elements().iter().all(|element| depth > 0 && element.nests_within(depth - 1))
     }
 
-    fn identity(&self) -> (std::mem::Discriminant<Self>, u64, &str, &[Attr]) {
+    fn identity(&self) -> (std::mem::Discriminant<Self>, Bits, &str, &[Attr]) {
         let (bits, text) = match self {
-            Self::Bool(flag) => (u64::from(*flag), ""),
-            Self::Int(number) => (*number as u64, ""),
-            Self::Float(number) => (number.to_bits(), ""),
-            Self::Graph(name) => (name.index() as u64, ""),
+            Self::Bool(flag) => (Bits::from(*flag), ""),
+            Self::Int(number) => (number.cast_unsigned().into(), ""),
+            Self::Wide(number) => (number.get().cast_unsigned(), ""),
+            Self::Float(number) => (number.to_bits().into(), ""),
+            Self::Graph(name) => (name.index() as Bits, ""),
             Self::Str(text) | Self::Opaque(text) => (0, &**text),
             Self::None | Self::List(_) | Self::Tuple(_) => (0, ""),
         };
@@ -127,6 +194,7 @@ impl From<bool> for Attr {
     }
 }
 
+// With one integer type, a literal without a suffix is an `i64`.
 impl From<i64> for Attr {
     fn from(number: i64) -> Self {
         Self::Int(number)

@@ -28,7 +28,7 @@ pub mod syntax;
 #[allow(missing_debug_implementations, reason = "its tables are no part of the API")]
 pub mod types;
 
-pub use attr::{Attr, NamedAttr, find_attr};
+pub use attr::{Attr, NamedAttr, WideInt, find_attr};
 pub use buffer::{Buffer, BufferRegistry, Registration};
 pub use memory::Memory;
 pub use types::{Type, TypeKind, Types};

@@ -57,10 +57,10 @@ fn fits(types: &Types, attr: &Attr, ty: Type) -> bool {
         (Attr::Graph(_), _) => false,
         // What a dialect's own types look like in text is the dialect's business.
         _ if member == Type::ANY || member.kind() == TypeKind::Named => true,
-        (Attr::None, Type::NONE) | (Attr::Bool(_), Type::BOOL) | (Attr::Str(_), Type::STR) => true,
-        (Attr::Int(_), Type::INT) | (Attr::Float(_), Type::FLOAT) => true,
-        (Attr::Int(number), Type::I32) => i32::try_from(*number).is_ok(),
-        (Attr::Float(number), Type::F32) => number.is_nan() || f64::from(*number as f32) == *number,
+        (Attr::None, Type::NONE) | (Attr::Str(_), Type::STR) => true,
+        (Attr::Bool(_) | Attr::Int(_) | Attr::Wide(_) | Attr::Float(_), _) => {
+            attr.scalar_in(member, types).is_some()
+        }
         (Attr::List(elements), _) if member.kind() == TypeKind::List => {
             elements.iter().all(|element| fits(types, element, types.args(member)[0]))
         }

@@ -10,7 +10,7 @@ mod table;
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -26,7 +26,7 @@ pub use standard::string_comparisons;
 pub(crate) use table::{OpTable, Resolution};
 
 use crate::attr::{Attr, NamedAttr};
-use crate::eval::{Datum, Evaluation, Formula, Invocation, Outcome};
+use crate::eval::{Datum, Evaluation, Formula, Invocation, Outcome, Prim};
 use crate::types::{Type, Types};
 
 /// A few types, such as those of a node's results.
@@ -87,6 +87,9 @@ pub type NativeFn = fn(&mut Invocation<'_>) -> Outcome<Datum>;
 #[derive(Clone)]
 pub(crate) enum Typing {
     Schema(Arc<Schema>),
+    /// A standard scalar op. There are hundreds, and a program uses few, so the schema is made when
+    /// it is first asked for.
+    Prim(Prim, OnceLock<Arc<Schema>>),
     Rule(TypeRule),
     /// Nothing declares the op, so any operands, results and blocks will do.
     Undeclared,
@@ -111,7 +114,16 @@ impl OpDef {
         Self::with_typing(name, Typing::Rule(rule))
     }
 
-    fn with_typing(name: &str, typing: Typing) -> Self {
+    /// The standard op that is `prim`.
+    fn of_prim(prim: Prim) -> Self {
+        let name = [prim.scalar.name(), "::", prim.operator.name()].concat();
+        let traits = if prim.may_raise() { Traits::RAISES } else { Traits::empty() };
+        Self::with_typing(name, Typing::Prim(prim, OnceLock::new()))
+            .with_effects(Effects::PURE.with(traits))
+            .evaluated_by(Formula::from(prim))
+    }
+
+    fn with_typing(name: impl Into<Box<str>>, typing: Typing) -> Self {
         Self {
             name: name.into(),
             serial: 0,
@@ -135,8 +147,7 @@ impl OpDef {
 
     /// Sets what running it does, and the effects that follow from that.
     pub fn computing(self, formula: Formula) -> Self {
-        let traits =
-            if formula.eval(&|_| None).is_err() { Traits::RAISES } else { Traits::empty() };
+        let traits = if formula.may_raise() { Traits::RAISES } else { Traits::empty() };
         self.with_effects(Effects::PURE.with(traits)).evaluated_by(formula)
     }
 
@@ -172,7 +183,13 @@ impl OpDef {
     /// Its schema, if it has one.
     #[inline]
     pub fn schema(&self) -> Option<&Schema> {
-        if let Typing::Schema(schema) = &self.typing { Some(schema) } else { None }
+        match &self.typing {
+            Typing::Schema(schema) => Some(schema),
+            Typing::Prim(prim, schema) => {
+                Some(schema.get_or_init(|| Schema::of_prim(*prim).into()))
+            }
+            Typing::Rule(_) | Typing::Undeclared => None,
+        }
     }
 
     /// What it may do.
@@ -193,10 +210,10 @@ impl OpDef {
 
     /// Applies its type rule. See [`TypeRule`].
     pub fn result_types(&self, application: &Application<'_>) -> Result<TypeList, String> {
-        match &self.typing {
-            Typing::Schema(schema) => schema.result_types(application),
-            Typing::Rule(rule) => rule(application),
-            Typing::Undeclared => application.declared_results(),
+        match (self.schema(), &self.typing) {
+            (Some(schema), _) => schema.result_types(application),
+            (None, Typing::Rule(rule)) => rule(application),
+            (None, _) => application.declared_results(),
         }
     }
 }
@@ -205,7 +222,7 @@ impl From<Schema> for OpDef {
     /// Until told otherwise, the op may do anything.
     fn from(schema: Schema) -> Self {
         let name = schema.name().to_owned();
-        Self::with_typing(&name, Typing::Schema(Arc::new(schema)))
+        Self::with_typing(name, Typing::Schema(Arc::new(schema)))
     }
 }
 

@@ -71,11 +71,16 @@ impl Definitions {
         Ok(Op::new(index, refers_to_graph))
     }
 
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.by_index.reserve(count);
+        self.by_name.reserve(count);
+    }
+
     pub(super) fn committed_memory(&self) -> Memory {
         Memory::of_vec(&self.by_index) + Memory::of_index_map(&self.by_name)
     }
 
-    pub(super) fn add_overload(&mut self, name: &str, op: Op) {
+    pub(super) fn add_overload(&mut self, name: impl Into<Box<str>>, op: Op) {
         self.by_name.entry(name.into()).or_default().push(op);
     }
 
@@ -158,8 +163,7 @@ impl Registry {
 
     /// Adds an op. Ops with schemas may share a name if their overload names differ.
     pub fn define(&mut self, def: impl Into<OpDef>) -> Result<DefinedOp, DefineError> {
-        static SERIALS: AtomicU64 = AtomicU64::new(1);
-        let mut def: OpDef = def.into();
+        let def: OpDef = def.into();
         let name = read_whole(def.name(), Cursor::op_name)?.to_owned();
         let clashes = |&other: &Op| match (self.ops.by_index[other.index()].schema(), def.schema())
         {
@@ -185,12 +189,19 @@ impl Registry {
                 return Err(DefineError::Formula(name));
             }
         }
+        self.add(def)
+    }
+
+    /// Adds an op that is known to be well formed.
+    pub(super) fn add(&mut self, mut def: OpDef) -> Result<DefinedOp, DefineError> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
         self.has_extensions |= !def.extensions.is_empty();
         let is_call = def.callee_rule().is_some();
         let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
         def.serial = serial;
+        let name = def.name.clone();
         let op = self.ops.push(0, def, is_call)?;
-        self.ops.add_overload(&name, op);
+        self.ops.add_overload(name, op);
         Ok(DefinedOp { op, serial })
     }
 

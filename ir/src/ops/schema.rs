@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Application, Effects, Operands, Traits, TypeList};
+use crate::eval::Prim;
 use crate::limits::Limits;
 use crate::syntax::types::TypeReader;
 use crate::syntax::{Cursor, Parsed};
@@ -96,25 +97,44 @@ impl Schema {
 
     /// The schema of a pure op with these types, which have no variables.
     pub fn new(name: &str, params: &[Type], results: &[Type], types: &Types) -> Self {
-        let params: Vec<Param> = (0..)
-            .zip(params)
-            .map(|(index, &ty)| Param { name: format!("x{index}").into(), ty: types.plain(ty) })
-            .collect();
-        let listed: Vec<String> = params
-            .iter()
-            .map(|param| format!("{} {}", types.display(param.ty), param.name))
-            .collect();
+        let params: TypeList = params.iter().map(|&ty| types.plain(ty)).collect();
         let given = match results {
             &[only] if only.kind() != TypeKind::Tuple => types.display(only).to_string(),
             _ => types.display_list(results),
         };
+        let results = results.iter().map(|&ty| types.plain(ty)).collect();
+        Self::pure(name, &params, results, |ty| types.display(ty).to_string(), &given)
+    }
+
+    /// The schema of the standard op that is `prim`.
+    pub(super) fn of_prim(prim: Prim) -> Self {
+        let params = vec![prim.scalar.ty(); prim.operator.arity()];
+        let results = [prim.result().ty()][..].into();
+        let spell = |_| prim.scalar.name().to_owned();
+        Self::pure(&prim.to_string(), &params, results, spell, prim.result().name())
+    }
+
+    /// `spell` gives the text of a parameter's type, and `given` is that of the results.
+    fn pure(
+        name: &str,
+        params: &[Type],
+        results: TypeList,
+        spell: impl Fn(Type) -> String,
+        given: &str,
+    ) -> Self {
+        let params: Vec<Param> = (0..)
+            .zip(params)
+            .map(|(index, &ty)| Param { name: format!("x{index}").into(), ty })
+            .collect();
+        let listed: Vec<String> =
+            params.iter().map(|param| format!("{} {}", spell(param.ty), param.name)).collect();
         Self {
             text: format!("{name}({}) -> {given}", listed.join(", ")).into(),
             name: name.into(),
             overload: "".into(),
             params,
             takes_more: false,
-            results: results.iter().map(|&ty| types.plain(ty)).collect(),
+            results,
             gives_more: false,
             is_generic: false,
             annotated_effects: Effects::PURE,

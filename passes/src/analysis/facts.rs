@@ -1,6 +1,6 @@
 //! What can be told of one node: its op's declaration, sharpened by its operands.
 
-use inlayer_ir::eval::{Builtin, Evaluation, Prim, Scalar};
+use inlayer_ir::eval::{Bits, Builtin, Evaluation, Prim, Scalar};
 use inlayer_ir::{
     Attr, Context, Effects, Graph, NodeRef, Op, Traits, Type, TypeKind, Types, ValueRef,
 };
@@ -69,7 +69,7 @@ impl<'a> Facts<'a> {
 
     /// The bits of a scalar constant.
     #[inline]
-    pub fn bits(self, value: ValueRef<'_>) -> Option<u64> {
+    pub fn bits(self, value: ValueRef<'_>) -> Option<Bits> {
         self.context.constant(value)?.to_bits(Scalar::of(self.types().plain(value.ty()))?)
     }
 

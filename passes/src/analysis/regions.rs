@@ -5,17 +5,15 @@ use inlayer_ir::{Contents, Type, TypeKind, Types};
 use rustc_hash::FxHashMap;
 
 /// A set of kinds of mutable objects. Objects of different kinds are never the same.
-pub(super) type Regions = u16;
+pub(super) type Regions = u32;
 
-const REGION_COUNT: usize = 10;
-pub(super) const ALL: Regions = (1 << REGION_COUNT) - 1;
-
-// The five kinds of lists of scalars come first.
-const SLICES: Regions = 1 << 5;
-pub(super) const DATA: Regions = 1 << 6;
-const LISTS_OF_LISTS: Regions = 1 << 7;
-const OTHER_LISTS: Regions = 1 << 8;
-const OTHER_OBJECTS: Regions = 1 << 9;
+// Each scalar's lists are a region, and these come after them.
+const SLICES: Regions = 1 << Scalar::ALL.len();
+pub(super) const DATA: Regions = SLICES << 1;
+const LISTS_OF_LISTS: Regions = SLICES << 2;
+const OTHER_LISTS: Regions = SLICES << 3;
+const OTHER_OBJECTS: Regions = SLICES << 4;
+pub(super) const ALL: Regions = 2 * OTHER_OBJECTS - 1;
 
 /// Past this depth a type is taken to reach anything, which bounds the recursion.
 const MAX_DEPTH: usize = 16;
@@ -26,6 +24,8 @@ pub(super) struct Reach {
     pub(super) own: Regions,
     pub(super) inside: Regions,
 }
+
+const ANYTHING: Reach = Reach { own: ALL, inside: ALL };
 
 impl Reach {
     pub(super) fn all(self) -> Regions {
@@ -54,12 +54,8 @@ impl Reaches {
     }
 
     fn compute(&mut self, types: &Types, ty: Type) -> Reach {
-        if types.depth(ty) > MAX_DEPTH
-            || ty == Type::ANY
-            || ty == Type::FUNCTION
-            || ty.kind() == TypeKind::Function
-        {
-            return Reach { own: ALL, inside: ALL };
+        if types.depth(ty) > MAX_DEPTH || ty == Type::ANY || ty == Type::FUNCTION {
+            return ANYTHING;
         }
         let parts = types.args(ty).iter().map(|&arg| self.of(types, arg));
         let parts = parts.fold(Reach::default(), |all, part| Reach {
@@ -80,7 +76,11 @@ impl Reaches {
             (TypeKind::Named, Contents::Immutable) => Reach::default(),
             (TypeKind::Named, Contents::Data) => Reach { own: DATA, inside: 0 },
             (TypeKind::Named, Contents::Values) => Reach { own: OTHER_OBJECTS, inside: ALL },
-            _ => parts,
+            (TypeKind::Singleton, _) => Reach::default(),
+            (TypeKind::Tuple | TypeKind::Optional | TypeKind::Union | TypeKind::Alias, _) => parts,
+            (TypeKind::Function | TypeKind::Variable, _) => ANYTHING,
+            // `TypeKind` may grow, and a new kind must not pass for immutable.
+            _ => ANYTHING,
         }
     }
 }

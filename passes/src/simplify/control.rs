@@ -1,6 +1,6 @@
 //! Folding branches and loops, and using what a branch knows.
 
-use inlayer_ir::eval::{Evaluation, Operator};
+use inlayer_ir::eval::{Bits, Evaluation, Operator};
 use inlayer_ir::{Block, BlockRef, Def, EditError, Node, NodeRef, Op, Type, User, Value, ValueRef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -216,13 +216,13 @@ fn constants_kept(
     facts: Facts<'_>,
     looping: NodeRef<'_>,
     body: BlockRef<'_>,
-) -> FxHashMap<Value, u64> {
+) -> FxHashMap<Value, Bits> {
     let starts = body
         .params()
         .skip(1)
         .zip(looping.operands().skip(2))
         .filter(|(param, _)| param.is_used() && param.ty().is_scalar());
-    let mut assumed: FxHashMap<Value, u64> =
+    let mut assumed: FxHashMap<Value, Bits> =
         starts.filter_map(|(param, initial)| Some((param.id(), facts.bits(initial)?))).collect();
     for _ in 0..4 {
         let is_changed = |(param, next): &(ValueRef<'_>, ValueRef<'_>)| {
@@ -248,10 +248,10 @@ fn constants_kept(
 /// The bits of `value` if the `assumed` ones hold. `steps` bounds the work and the recursion.
 fn speculate(
     facts: Facts<'_>,
-    assumed: &FxHashMap<Value, u64>,
+    assumed: &FxHashMap<Value, Bits>,
     value: ValueRef<'_>,
     steps: &std::cell::Cell<u32>,
-) -> Option<u64> {
+) -> Option<Bits> {
     steps.set(steps.get().checked_sub(1)?);
     let of = |value: Option<ValueRef<'_>>| {
         speculate(facts, assumed, value.filter(|value| value.ty().is_scalar())?, steps)

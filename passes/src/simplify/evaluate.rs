@@ -105,12 +105,9 @@ impl Sweep<'_> {
                 })?;
                 // Only a plain `int` or `float` constant says what it is without its type.
                 let is_plain = |element: &ValueRef<'_>| {
-                    !self
-                        .facts
-                        .types()
-                        .members(element.ty())
-                        .any(|ty| matches!(ty, Type::I32 | Type::F32))
-                        || self.facts.types().args(value.ty()) == [element.ty()]
+                    !self.facts.types().members(element.ty()).any(|ty| {
+                        ty.is_scalar() && !matches!(ty, Type::BOOL | Type::INT | Type::FLOAT)
+                    }) || self.facts.types().args(value.ty()) == [element.ty()]
                 };
                 let element = |element| {
                     small(element).filter(|attr| {
@@ -135,11 +132,6 @@ fn constant_type(data: &Data, declared: Type, types: &Types) -> Option<Type> {
     let is_finite = |data: &Data| !matches!(data, Data::Float(number) if !number.is_finite());
     Some(match data {
         Data::None => Type::NONE,
-        Data::Bool(_) => Type::BOOL,
-        Data::Int(_) => Type::INT,
-        Data::I32(_) => Type::I32,
-        Data::Float(_) => Type::FLOAT,
-        Data::F32(_) => Type::F32,
         Data::Str(_) => Type::STR,
         Data::List(elements) if declared.kind() == TypeKind::List && elements.len() <= LONGEST => {
             let element = Scalar::of(types.args(declared)[0])?.ty();
@@ -155,6 +147,6 @@ fn constant_type(data: &Data, declared: Type, types: &Types) -> Option<Type> {
                 |data: &Data| constant_type(data, Type::ANY, types).filter(|_| is_finite(data));
             types.tuple(&elements.iter().map(field).collect::<Option<Vec<_>>>()?)
         }
-        _ => return None,
+        _ => data.to_bits()?.1.ty(),
     })
 }

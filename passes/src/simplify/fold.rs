@@ -1,6 +1,8 @@
 //! Folding one node without blocks.
 
-use inlayer_ir::eval::{Builtin, Evaluation, Formula, Operator, Prim, Scalar, field_index};
+use inlayer_ir::eval::{
+    Bits, Builtin, Evaluation, Formula, Operator, Prim, Scalar, Shortcut, field_index,
+};
 use inlayer_ir::ops::FoldByTypes;
 use inlayer_ir::{Attr, Node, NodeRef, Op, Type, Value, ValueRef};
 use smallvec::SmallVec;
@@ -25,7 +27,7 @@ impl From<bool> for Folded {
     }
 }
 
-fn scalar_constant(bits: u64, scalar: Scalar) -> Folded {
+fn scalar_constant(bits: Bits, scalar: Scalar) -> Folded {
     Folded::Constant(Attr::from_bits(bits, scalar), scalar.ty())
 }
 
@@ -89,30 +91,24 @@ impl Sweep<'_> {
 
     fn apply_identity(&self, prim: Prim, a: ValueRef<'_>, b: ValueRef<'_>) -> Option<Folded> {
         use Operator::*;
-        let (scalar, known) = (prim.scalar, [self.facts.bits(a), self.facts.bits(b)]);
-        if prim.operator.arity() == 1 {
-            let inner = a.node().filter(|&inner| self.facts.prim(inner) == Some(prim))?;
-            return match prim.operator {
-                Not | Neg => inner.operand(0).map(Folded::from),
-                Abs | Floor | Ceil | Trunc | Round => Some(a.into()),
-                _ => None,
-            };
-        } else if let Some(index) = prim.identity_operand(known) {
-            return Some([a, b][index].into());
-        }
-        // The rest would be wrong for a NaN, an infinity or a negative zero.
-        match (prim.operator, known) {
-            _ if scalar.is_float() => None,
-            (Mul | And, [Some(0), _] | [_, Some(0)]) | (Rem | FloorMod, [_, Some(1)]) => {
-                Some(scalar_constant(0, scalar))
+        let shortcut = match prim.operator.arity() {
+            1 => {
+                let inner = a.node().filter(|&inner| self.facts.prim(inner) == Some(prim))?;
+                return match prim.operator {
+                    Not | Neg | SwapBytes => inner.operand(0).map(Folded::from),
+                    Abs | Floor | Ceil | Trunc | Round => Some(a.into()),
+                    _ => None,
+                };
             }
-            (Or, [Some(1), _] | [_, Some(1)]) if scalar == Scalar::Bool => Some(true.into()),
-            _ if a != b => None,
-            (Sub | Xor, _) => Some(scalar_constant(0, scalar)),
-            (And | Or | Min | Max, _) => Some(a.into()),
-            (Eq | Le | Ge, _) => Some(true.into()),
-            (Ne | Lt | Gt, _) => Some(false.into()),
+            2 if a == b => prim.shortcut_for_equal_operands(),
+            2 => prim.shortcut([self.facts.bits(a), self.facts.bits(b)]),
             _ => None,
+        };
+        match shortcut? {
+            Shortcut::Operand(index) => Some([a, b][index].into()),
+            Shortcut::Constant(bits) => Some(scalar_constant(bits, prim.result())),
+            // The node's dialect may have no such op, so this is left to lowering.
+            Shortcut::Cheaper(..) => None,
         }
     }
 
@@ -136,7 +132,7 @@ impl Sweep<'_> {
             Builtin::TupleUnpack => made_by(Builtin::TupleNew).map(all),
             Builtin::ListUnpack => list().map(all),
             Builtin::Length => {
-                list().map(|list| scalar_constant(list.operands().len() as u64, Scalar::Int))
+                list().map(|list| scalar_constant(list.operands().len() as Bits, Scalar::Int))
             }
             Builtin::Get { wraps } => {
                 facts.int(node.operand(1)).and_then(|index| element(list()?, index, wraps))

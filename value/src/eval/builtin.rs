@@ -1,6 +1,6 @@
 //! The operations on aggregates that the optimiser and the engines see through.
 
-use super::{Datum, Fault, Invocation, ObjectKind, Outcome};
+use super::{Bits, Datum, Fault, Invocation, ObjectKind, Outcome, Scalar};
 use crate::attr::{Attr, NamedAttr, find_attr};
 
 /// An operation that passes recognise under any op's name.
@@ -53,6 +53,14 @@ pub enum Builtin {
     Select,
     /// A function with its leading parameters bound to the further operands.
     Closure,
+    /// `(slice, start, end)`: a view of those elements, as writable as the result's type says. It
+    /// raises unless `0 <= start <= end <= length`.
+    SubSlice,
+    /// A string's bytes, as a read-only slice that keeps the string alive.
+    Bytes,
+    /// `(bytes, offset)`: the number whose lowest byte lies at the offset, which need not be
+    /// aligned. It raises unless all of its bytes are in the slice.
+    ReadLittleEndian(Scalar),
 }
 
 /// The element that a node of [`Builtin::TupleGet`] names in its attributes.
@@ -79,6 +87,9 @@ impl Builtin {
             Self::Is { .. } => "whether two values are the same",
             Self::Select => "one of two values",
             Self::Closure => "a function with its first parameters bound to the further operands",
+            Self::SubSlice => "a view of the elements from `start` up to `end`, without a copy",
+            Self::Bytes => "a view of the string's UTF-8, without a copy",
+            Self::ReadLittleEndian(_) => "the little-endian number at an offset in bytes",
         }
     }
 
@@ -157,8 +168,25 @@ impl Builtin {
                 call.arg(0).and_then(|condition| call.datum(if condition { 1 } else { 2 }))
             }
             Self::Closure => Err(Fault::raised("only an engine can make a closure")),
+            Self::SubSlice | Self::Bytes => Err(Fault::raised("only an engine can make a slice")),
+            Self::ReadLittleEndian(scalar) => read_little_endian(call, scalar),
         }
     }
+}
+
+fn read_little_endian(call: &mut Invocation<'_>, scalar: Scalar) -> Outcome<Datum> {
+    let (bytes, length) = call.sequence(0)?;
+    let starts = (length + 1).saturating_sub(scalar.bytes());
+    let start = Builtin::position(call.arg(1)?, starts, false)
+        .ok_or_else(|| Fault::raised(Fault::OUT_OF_RANGE))?;
+    let mut bits = 0;
+    for index in (start..start + scalar.bytes()).rev() {
+        let Datum::U8(byte) = call.heap.get(bytes, index)? else {
+            return Err(Fault::mismatch("u8"));
+        };
+        bits = bits << 8 | Bits::from(byte);
+    }
+    Ok(Datum::from_bits(bits, scalar))
 }
 
 fn is_same(call: &Invocation<'_>) -> Outcome<bool> {

@@ -3,25 +3,75 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Datum, Fault, FromDatum, Heap, Host, HostType, HostValue, ObjectKind, Outcome, Typed};
+use super::{
+    Bits, Datum, Fault, FromDatum, Heap, Host, HostType, HostValue, Kind, ObjectKind, Outcome,
+    Primitive, Scalar, Typed,
+};
 use crate::attr::Attr;
 use crate::types::{Type, TypeKind, Types};
 
-/// An owned copy of a value of any type. Floats are compared by their bits, all NaNs being equal.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each is a value of the type of its name")]
-pub enum Data {
-    None,
-    Bool(bool),
-    Int(i64),
-    I32(i32),
-    Float(f64),
-    F32(f32),
-    Str(String),
-    List(Vec<Data>),
-    Tuple(Vec<Data>),
-    Host(Type, HostValue),
+macro_rules! define_data {
+    ($($variant:ident $constant:ident $rust:ident $name:literal $kind:ident $to:tt;)*) => {
+        /// An owned copy of a value of any type. Floats are compared by their bits, all NaNs being
+        /// equal.
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        #[allow(missing_docs, reason = "each is a value of the type of its name")]
+        pub enum Data {
+            None,
+            $($variant($rust),)*
+            Str(String),
+            List(Vec<Data>),
+            Tuple(Vec<Data>),
+            Host(Type, HostValue),
+        }
+
+        impl Data {
+            /// The `scalar` with these bits.
+            pub fn from_bits(bits: Bits, scalar: Scalar) -> Self {
+                match scalar {
+                    $(Scalar::$variant => Self::$variant(Primitive::with_bits(bits)),)*
+                }
+            }
+
+            /// Its bits and type, if it is a scalar.
+            #[inline]
+            pub fn to_bits(&self) -> Option<(Bits, Scalar)> {
+                match self {
+                    $(Self::$variant(value) => Some((value.into_bits(), Scalar::$variant)),)*
+                    Self::None | Self::Str(_) | Self::List(_) | Self::Tuple(_) | Self::Host(..) => None,
+                }
+            }
+        }
+
+        /// As a literal, such as `(1, [2.0], "x")`. A precision cuts it short.
+        impl fmt::Display for Data {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&match self {
+                    Self::None => "None".into(),
+                    $(Self::$variant(value) => format!("{value:?}"),)*
+                    Self::Str(text) => format!("{text:?}"),
+                    Self::List(elements) => format!("[{}]", joined(elements)),
+                    Self::Tuple(elements) => format!("({})", joined(elements)),
+                    Self::Host(..) => "<host value>".into(),
+                })
+            }
+        }
+
+        $(
+            impl From<$rust> for Data {
+                fn from(value: $rust) -> Self {
+                    Self::$variant(value)
+                }
+            }
+        )*
+    };
+}
+
+crate::with_scalars!(define_data);
+
+fn joined(elements: &[Data]) -> String {
+    elements.iter().map(Data::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Data {
@@ -38,9 +88,10 @@ impl Data {
         let elements = || attr.elements().iter().map(Self::from_attr).collect::<Option<_>>();
         Some(match attr {
             Attr::None => Self::None,
-            Attr::Bool(flag) => Self::Bool(*flag),
-            Attr::Int(number) => Self::Int(*number),
-            Attr::Float(number) => Self::Float(*number),
+            Attr::Bool(_) | Attr::Int(_) | Attr::Wide(_) | Attr::Float(_) => {
+                let (bits, scalar) = attr.default_scalar()?;
+                Self::from_bits(bits, scalar)
+            }
             Attr::Str(text) => Self::Str(text.to_string()),
             Attr::List(_) => Self::List(elements()?),
             Attr::Tuple(_) => Self::Tuple(elements()?),
@@ -53,24 +104,35 @@ impl Data {
         let all = |elements: &[Self]| elements.iter().map(Self::to_attr).collect::<Option<_>>();
         Some(match self {
             Self::None => Attr::None,
-            Self::Bool(flag) => Attr::Bool(*flag),
-            Self::Int(number) => Attr::Int(*number),
-            Self::I32(number) => Attr::Int((*number).into()),
-            Self::Float(number) => Attr::Float(*number),
-            Self::F32(number) => Attr::Float((*number).into()),
             Self::Str(text) => text.as_str().into(),
             Self::List(elements) => Attr::List(all(elements)?),
             Self::Tuple(elements) => Attr::Tuple(all(elements)?),
             Self::Host(..) => return None,
+            scalar => scalar.to_bits().map(|(bits, scalar)| Attr::from_bits(bits, scalar))?,
         })
     }
 
-    /// Puts it on the heap as a value of `ty`. An `Int` or `Float` also serves for the narrow type.
+    /// Puts it on the heap as a value of `ty`. An `Int` also serves for any type of integer
+    /// that holds it, and a `Float` for `f32`.
     pub fn to_datum(&self, ty: Type, heap: &mut dyn Heap) -> Outcome<Datum> {
         let wrong = |heap: &dyn Heap| {
             Fault::raised(format_args!("{self:.60} is no {}", heap.types().display(ty)))
         };
         self.put(ty, heap, Self::MAX_DEPTH)?.ok_or_else(|| wrong(heap))
+    }
+
+    /// What a scalar is as a value of `ty`. One that a constant of no stated type would give is
+    /// taken as that constant.
+    fn scalar_in(&self, ty: Type, types: &Types) -> Option<Datum> {
+        let (bits, scalar) = self.to_bits()?;
+        if types.is_subtype(scalar.ty(), ty) {
+            return Some(Datum::from_bits(bits, scalar));
+        }
+        let constant = Attr::from_bits(bits, scalar);
+        if constant.default_scalar()?.1 != scalar {
+            return None;
+        }
+        constant.nearest_in(ty, types).map(|(bits, scalar)| Datum::from_bits(bits, scalar))
     }
 
     /// `None` if it does not fit.
@@ -80,15 +142,6 @@ impl Data {
         let has = |member| types.is_subtype(member, ty);
         Ok(Some(match self {
             Self::None if has(Type::NONE) => Datum::None,
-            Self::Bool(flag) if has(Type::BOOL) => Datum::Bool(*flag),
-            Self::Int(number) if has(Type::INT) => Datum::Int(*number),
-            Self::Int(number) if has(Type::I32) && i32::try_from(*number).is_ok() => {
-                Datum::I32(*number as i32)
-            }
-            Self::I32(number) if has(Type::I32) => Datum::I32(*number),
-            Self::Float(number) if has(Type::FLOAT) => Datum::Float(*number),
-            Self::Float(number) if has(Type::F32) => Datum::F32(*number as f32),
-            Self::F32(number) if has(Type::F32) => Datum::F32(*number),
             Self::Str(text) if has(Type::STR) => Datum::Object(heap.new_str(text)?),
             Self::Host(named, value) if has(*named) => {
                 Datum::Object(heap.new_host(*named, value.clone())?)
@@ -102,19 +155,15 @@ impl Data {
                 }
                 return Ok(None);
             }
-            _ => return Ok(None),
+            _ => return Ok(self.scalar_in(ty, types)),
         }))
     }
 
     fn take(datum: Datum, heap: &mut dyn Heap, depth: usize) -> Outcome<Self> {
-        let object = match datum {
-            Datum::None => return Ok(Self::None),
-            Datum::Bool(flag) => return Ok(Self::Bool(flag)),
-            Datum::Int(number) => return Ok(Self::Int(number)),
-            Datum::I32(number) => return Ok(Self::I32(number)),
-            Datum::Float(number) => return Ok(Self::Float(number)),
-            Datum::F32(number) => return Ok(Self::F32(number)),
-            Datum::Object(object) => object,
+        let Datum::Object(object) = datum else {
+            return Ok(datum
+                .to_bits()
+                .map_or(Self::None, |(bits, scalar)| Self::from_bits(bits, scalar)));
         };
         // An object that is shared is copied each time, so a small heap can stand for a huge tree.
         let ((kind, ty), length) = (heap.describe(object)?, heap.length(object)?);
@@ -204,14 +253,12 @@ impl FromDatum for Data {
 
 impl PartialEq for Data {
     fn eq(&self, other: &Self) -> bool {
-        let same = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+        if let (Some((a, scalar)), Some((b, other_scalar))) = (self.to_bits(), other.to_bits()) {
+            let is_nan = |bits| scalar.kind() == Kind::Float && scalar.float(bits).is_nan();
+            return scalar == other_scalar && (a == b || (is_nan(a) && is_nan(b)));
+        }
         match (self, other) {
             (Self::None, Self::None) => true,
-            (Self::Bool(a), Self::Bool(b)) => a == b,
-            (Self::Int(a), Self::Int(b)) => a == b,
-            (Self::I32(a), Self::I32(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => same(*a, *b),
-            (Self::F32(a), Self::F32(b)) => same((*a).into(), (*b).into()),
             (Self::Str(a), Self::Str(b)) => a == b,
             (Self::List(a), Self::List(b)) | (Self::Tuple(a), Self::Tuple(b)) => a == b,
             (Self::Host(_, a), Self::Host(_, b)) => Arc::ptr_eq(a, b),
@@ -220,37 +267,17 @@ impl PartialEq for Data {
     }
 }
 
-/// As a literal, such as `(1, [2.0], "x")`. A precision cuts it short.
-impl fmt::Display for Data {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined =
-            |elements: &[Self]| elements.iter().map(Self::to_string).collect::<Vec<_>>().join(", ");
-        f.pad(&match self {
-            Self::None => "None".into(),
-            Self::Bool(flag) => flag.to_string(),
-            Self::Int(number) => number.to_string(),
-            Self::I32(number) => number.to_string(),
-            Self::Float(number) => format!("{number:?}"),
-            Self::F32(number) => format!("{number:?}"),
-            Self::Str(text) => format!("{text:?}"),
-            Self::List(elements) => format!("[{}]", joined(elements)),
-            Self::Tuple(elements) => format!("({})", joined(elements)),
-            Self::Host(..) => "<host value>".into(),
-        })
+impl From<&str> for Data {
+    fn from(text: &str) -> Self {
+        Self::Str(text.into())
     }
 }
 
-macro_rules! from {
-    ($($rust:ty => $variant:ident),*) => {$(
-        impl From<$rust> for Data {
-            fn from(value: $rust) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
+impl From<String> for Data {
+    fn from(text: String) -> Self {
+        Self::Str(text)
+    }
 }
-
-from!(bool => Bool, i64 => Int, i32 => I32, f64 => Float, f32 => F32, &str => Str, String => Str);
 
 impl<T: Into<Data>> From<Vec<T>> for Data {
     fn from(elements: Vec<T>) -> Self {

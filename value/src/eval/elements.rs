@@ -1,28 +1,10 @@
 //! Vectors of scalars, which pass between the host and a program without a copy.
 
-use super::{Datum, Scalar, Typed};
+use super::{Datum, Primitive, Scalar, Typed};
 use crate::memory::Memory;
 
-/// A vector of any one scalar type.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs, reason = "each holds the type of its name")]
-pub enum Elements {
-    Bool(Vec<bool>),
-    Int(Vec<i64>),
-    I32(Vec<i32>),
-    Float(Vec<f64>),
-    F32(Vec<f32>),
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A type that a slice or a buffer can have as its element: `bool`, `i64`, `i32`, `f64` or `f32`.
-pub trait Element: Typed + sealed::Sealed + Copy + 'static {
-    /// Which of the five it is.
-    const SCALAR: Scalar;
-
+/// A type that a slice or a buffer can have as its element: the Rust type of any scalar.
+pub trait Element: Typed + Primitive {
     /// Forgets the type.
     fn wrap(elements: Vec<Self>) -> Elements;
 
@@ -34,13 +16,16 @@ pub trait Element: Typed + sealed::Sealed + Copy + 'static {
 }
 
 macro_rules! elements {
-    ($($variant:ident $rust:ty),*) => {
+    ($($variant:ident $constant:ident $rust:ident $name:literal $kind:ident $to:tt;)*) => {
+        /// A vector of any one scalar type.
+        #[derive(Clone, Debug, PartialEq)]
+        #[allow(missing_docs, reason = "each holds the type of its name")]
+        pub enum Elements {
+            $($variant(Vec<$rust>),)*
+        }
+
         $(
-            impl sealed::Sealed for $rust {}
-
             impl Element for $rust {
-                const SCALAR: Scalar = Scalar::$variant;
-
                 fn wrap(elements: Vec<Self>) -> Elements {
                     Elements::$variant(elements)
                 }
@@ -81,6 +66,16 @@ macro_rules! elements {
                 match self { $(Self::$variant(elements) => elements.as_ptr().cast(),)* }
             }
 
+            /// Where the first element lies, for writing.
+            pub fn as_mut_ptr(&mut self) -> *mut u8 {
+                match self { $(Self::$variant(elements) => elements.as_mut_ptr().cast(),)* }
+            }
+
+            /// How many elements it has room for.
+            pub fn capacity(&self) -> usize {
+                match self { $(Self::$variant(elements) => elements.capacity(),)* }
+            }
+
             /// The element at `index`.
             pub fn get(&self, index: usize) -> Option<Datum> {
                 match self { $(Self::$variant(elements) => elements.get(index).copied().map(Datum::$variant),)* }
@@ -114,12 +109,17 @@ macro_rules! elements {
     };
 }
 
-elements!(Bool bool, Int i64, I32 i32, Float f64, F32 f32);
+crate::with_scalars!(elements);
 
 impl Elements {
     /// Whether there is no element.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// How many bytes the elements take.
+    pub fn bytes(&self) -> usize {
+        self.len() * self.scalar().bytes()
     }
 
     /// The elements in order.

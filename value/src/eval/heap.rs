@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Elements, FromDatum, IntoDatum, Scalar};
+use super::{Bits, Elements, FromDatum, IntoDatum, Primitive, Scalar};
 use crate::attr::NamedAttr;
 use crate::types::{Type, Types};
 
@@ -89,45 +89,41 @@ pub enum ObjectKind {
 /// A value of the host's, which a program can only pass along.
 pub type HostValue = Arc<dyn Any + Send + Sync>;
 
-/// A run-time value of any type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs, reason = "each is a value of the type of its name")]
-pub enum Datum {
-    None,
-    Bool(bool),
-    Int(i64),
-    I32(i32),
-    Float(f64),
-    F32(f32),
-    Object(Object),
+macro_rules! define_datum {
+    ($($variant:ident $constant:ident $rust:ident $name:literal $kind:ident $to:tt;)*) => {
+        /// A run-time value of any type.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[allow(missing_docs, reason = "each is a value of the type of its name")]
+        pub enum Datum {
+            None,
+            $($variant($rust),)*
+            Object(Object),
+        }
+
+        impl Datum {
+            /// The `scalar` with these bits.
+            #[inline]
+            pub fn from_bits(bits: Bits, scalar: Scalar) -> Self {
+                match scalar {
+                    $(Scalar::$variant => Self::$variant(Primitive::with_bits(bits)),)*
+                }
+            }
+
+            /// Its bits and type, if it is a scalar.
+            #[inline]
+            pub fn to_bits(self) -> Option<(Bits, Scalar)> {
+                match self {
+                    $(Self::$variant(value) => Some((value.into_bits(), Scalar::$variant)),)*
+                    Self::None | Self::Object(_) => None,
+                }
+            }
+        }
+    };
 }
 
+crate::with_scalars!(define_datum);
+
 impl Datum {
-    /// The `scalar` with these bits.
-    #[inline]
-    pub fn from_bits(bits: u64, scalar: Scalar) -> Self {
-        match scalar {
-            Scalar::Bool => Self::Bool(bits != 0),
-            Scalar::Int => Self::Int(bits as i64),
-            Scalar::I32 => Self::I32(bits as i32),
-            Scalar::Float => Self::Float(f64::from_bits(bits)),
-            Scalar::F32 => Self::F32(f32::from_bits(bits as u32)),
-        }
-    }
-
-    /// Its bits and type, if it is a scalar.
-    #[inline]
-    pub fn to_bits(self) -> Option<(u64, Scalar)> {
-        Some(match self {
-            Self::Bool(flag) => (flag.into(), Scalar::Bool),
-            Self::Int(number) => (number as u64, Scalar::Int),
-            Self::I32(number) => ((number as u32).into(), Scalar::I32),
-            Self::Float(number) => (number.to_bits(), Scalar::Float),
-            Self::F32(number) => (number.to_bits().into(), Scalar::F32),
-            Self::None | Self::Object(_) => return None,
-        })
-    }
-
     /// The object that it must be.
     #[inline]
     pub fn object(self) -> Outcome<Object> {

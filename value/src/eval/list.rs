@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Data, Datum, Fault, FromDatum, Heap, Invocation, Object, Outcome};
+use super::{Bits, Data, Datum, Fault, FromDatum, Heap, Invocation, Object, Outcome, Scalar};
 
 /// A new list of the elements of all operands, which are lists or slices.
 pub fn concat(call: &mut Invocation<'_>) -> Outcome<Datum> {
@@ -137,21 +137,17 @@ pub fn sort(heap: &mut dyn Heap, list: Object, is_descending: bool) -> Outcome<D
 
 /// A total order, in which values of different types are ordered by their types.
 fn compare(a: &Data, b: &Data) -> Ordering {
-    let floats = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
+    if let (Some(a), Some(b)) = (a.to_bits(), b.to_bits()) {
+        return compare_scalars(a, b);
+    }
     let rank = |data: &Data| match data {
-        Data::None => (0, 0),
-        Data::Bool(flag) => (1, i64::from(*flag)),
-        Data::Int(number) => (2, *number),
-        Data::I32(number) => (3, i64::from(*number)),
-        Data::Float(_) => (4, 0),
-        Data::F32(_) => (5, 0),
-        Data::Str(_) => (6, 0),
-        Data::List(_) | Data::Tuple(_) => (7, 0),
-        Data::Host(..) => (8, 0),
+        Data::None => 0,
+        Data::Str(_) => 2,
+        Data::List(_) | Data::Tuple(_) => 3,
+        Data::Host(..) => 4,
+        _scalar => 1,
     };
     match (a, b) {
-        (Data::Float(a), Data::Float(b)) => floats(*a, *b),
-        (Data::F32(a), Data::F32(b)) => floats((*a).into(), (*b).into()),
         (Data::Str(a), Data::Str(b)) => a.cmp(b),
         (Data::List(a) | Data::Tuple(a), Data::List(b) | Data::Tuple(b)) => a
             .iter()
@@ -160,6 +156,17 @@ fn compare(a: &Data, b: &Data) -> Ordering {
             .find(|order| order.is_ne())
             .unwrap_or(a.len().cmp(&b.len())),
         _ => rank(a).cmp(&rank(b)),
+    }
+}
+
+fn compare_scalars((a, scalar): (Bits, Scalar), (b, other): (Bits, Scalar)) -> Ordering {
+    if scalar != other {
+        (scalar as usize).cmp(&(other as usize))
+    } else if scalar.is_float() {
+        let (a, b) = (scalar.float(a), scalar.float(b));
+        a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+    } else {
+        scalar.integer(a).cmp(&scalar.integer(b))
     }
 }
 

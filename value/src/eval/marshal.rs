@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Datum, Element, Fault, Heap, Object, Outcome};
+use super::{Datum, Element, Fault, Heap, Object, Outcome, Primitive};
 use crate::types::{Type, Types};
 
 /// A Rust type that stands for a type of the IR.
@@ -91,8 +91,8 @@ macro_rules! marshal {
 }
 
 macro_rules! scalars {
-    ($($rust:ty, $variant:ident, $ty:ident;)*) => {$(
-        marshal!([] $rust: |_| Type::$ty, |value, _| Datum::$variant(value), |datum| match datum {
+    ($($variant:ident $constant:ident $rust:ident $name:literal $kind:ident $to:tt;)*) => {$(
+        marshal!([] $rust: |_| Type::$constant, |value, _| Datum::$variant(value), |datum| match datum {
             Datum::$variant(value) => value,
             _ => return Err(Fault::mismatch(stringify!($rust))),
         },
@@ -105,13 +105,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars! {
-    bool, Bool, BOOL;
-    i64, Int, INT;
-    i32, I32, I32;
-    f64, Float, FLOAT;
-    f32, F32, F32;
-}
+crate::with_scalars!(scalars);
 
 marshal!([] (): |_| Type::NONE, |(), _| Datum::None, |_datum| ());
 
@@ -248,4 +242,12 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13, O 14)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13, O 14, P 15)
 }

@@ -19,7 +19,7 @@ pub use heap::{
 };
 pub use marshal::{FromDatum, Host, HostType, IntoDatum, Typed};
 
-pub use crate::scalar::{Bits, Formula, Operator, Prim, Scalar};
+pub use crate::scalar::{Bits, Formula, Kind, Operator, Prim, Primitive, Scalar, Shortcut};
 
 /// Rust code that evaluates an op. It gives `None` for no result, and a tuple for several.
 pub type Native = Arc<dyn Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync>;
@@ -56,6 +56,15 @@ impl Evaluation {
             Self::Builtin(builtin) => builtin.run(invocation),
             Self::Native(native) => native(invocation),
         }
+    }
+}
+
+impl Formula {
+    /// Evaluates it on `args`.
+    pub fn run(&self, args: &[Datum]) -> Outcome<Datum> {
+        let operand = |index: usize| Some(args.get(index)?.to_bits()?.0);
+        let bits = self.eval(&operand).map_err(Fault::raised)?;
+        Ok(Datum::from_bits(bits.ok_or_else(|| Fault::mismatch("a scalar"))?, self.result()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! An op's meaning as a small expression of scalar instructions.
 
-use super::{Datum, Fault, Operator, Outcome, Prim, Scalar};
+use super::{Bits, Operator, Prim, Primitive, Scalar};
 
 /// A scalar expression over an op's operands. The folder evaluates it, and the engines compile it
 /// in place, so such an op is as fast as a standard one.
@@ -9,8 +9,8 @@ pub enum Formula {
     /// The operand with this index and type.
     Operand(usize, Scalar),
     /// These bits, as this type.
-    Constant(u64, Scalar),
-    /// An instruction applied to one or two expressions.
+    Constant(Bits, Scalar),
+    /// An instruction applied to as many expressions as it takes, which are evaluated in order.
     Apply(Prim, Vec<Formula>),
     /// The second if the first holds, and else the third. All three are evaluated.
     Select(Box<[Formula; 3]>),
@@ -19,6 +19,12 @@ pub enum Formula {
 }
 
 impl Formula {
+    /// A constant of the scalar that `T` is. `From` serves only `int` and `float`, so that a
+    /// literal without a suffix is one of those.
+    pub fn constant<T: Primitive>(value: T) -> Self {
+        Self::Constant(value.into_bits(), T::SCALAR)
+    }
+
     /// Applies `operator`, for this expression's type, to it.
     pub fn unary(self, operator: Operator) -> Self {
         Self::Apply(operator.on(self.result()), vec![self])
@@ -27,6 +33,16 @@ impl Formula {
     /// Applies `operator`, for this expression's type, to it and `other`.
     pub fn binary(self, operator: Operator, other: impl Into<Self>) -> Self {
         Self::Apply(operator.on(self.result()), vec![self, other.into()])
+    }
+
+    /// Applies `operator`, for this expression's type, to it, `second` and `third`.
+    pub fn ternary(
+        self,
+        operator: Operator,
+        second: impl Into<Self>,
+        third: impl Into<Self>,
+    ) -> Self {
+        Self::Apply(operator.on(self.result()), vec![self, second.into(), third.into()])
     }
 
     /// `then` if this holds, and else `otherwise`.
@@ -68,9 +84,7 @@ impl Formula {
         };
         match self {
             Self::Operand(index, scalar) => params.get(*index) == Some(&Some(*scalar)),
-            Self::Constant(bits, scalar) => {
-                Datum::from_bits(*bits, *scalar).to_bits() == Some((*bits, *scalar))
-            }
+            Self::Constant(bits, scalar) => *bits <= scalar.mask(),
             Self::Apply(prim, parts) => {
                 prim.exists() && parts.len() == prim.operator.arity() && all(parts, prim.scalar)
             }
@@ -85,18 +99,20 @@ impl Formula {
     /// raise, or, if all operands are known, that it does.
     pub fn eval(
         &self,
-        operand: &impl Fn(usize) -> Option<u64>,
-    ) -> Result<Option<u64>, &'static str> {
+        operand: &impl Fn(usize) -> Option<Bits>,
+    ) -> Result<Option<Bits>, &'static str> {
         Ok(match self {
             Self::Operand(index, _) => operand(*index),
             Self::Constant(bits, _) => Some(*bits),
             Self::Apply(prim, parts) => {
-                let a = parts.first().map_or(Ok(None), |part| part.eval(operand))?;
-                let b = parts.get(1).map_or(Ok(Some(0)), |part| part.eval(operand))?;
-                if prim.divides() && b.unwrap_or(0) == 0 {
-                    return Err(Fault::DIVISION_BY_ZERO);
+                let mut known = [Some(0); 3];
+                for (slot, part) in known.iter_mut().zip(parts) {
+                    *slot = part.eval(operand)?;
                 }
-                a.zip(b).and_then(|(a, b)| prim.eval_any(a, b))
+                match known {
+                    [Some(a), Some(b), Some(c)] => Some(prim.eval(&[a, b, c])?),
+                    [a, b, _] => prim.possible_error([a, b]).map_or(Ok(None), Err)?,
+                }
             }
             Self::Select(parts) => {
                 let (condition, then, otherwise) =
@@ -110,11 +126,9 @@ impl Formula {
         })
     }
 
-    /// Evaluates it on `args`.
-    pub fn run(&self, args: &[Datum]) -> Outcome<Datum> {
-        let bits =
-            self.eval(&|index| Some(args.get(index)?.to_bits()?.0)).map_err(Fault::raised)?;
-        Ok(Datum::from_bits(bits.ok_or_else(|| Fault::mismatch("a scalar"))?, self.result()))
+    /// Whether it may raise for some operands.
+    pub fn may_raise(&self) -> bool {
+        self.eval(&|_| None).is_err()
     }
 }
 
@@ -129,12 +143,12 @@ impl From<Prim> for Formula {
 
 impl From<i64> for Formula {
     fn from(number: i64) -> Self {
-        Self::Constant(number as u64, Scalar::Int)
+        Self::constant(number)
     }
 }
 
 impl From<f64> for Formula {
     fn from(number: f64) -> Self {
-        Self::Constant(number.to_bits(), Scalar::Float)
+        Self::constant(number)
     }
 }

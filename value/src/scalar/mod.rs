@@ -7,10 +7,13 @@ mod arithmetic;
 mod formula;
 mod operator;
 mod prim;
+mod reduce;
+mod rules;
 mod table;
 
 pub use arithmetic::{Arithmetic, DIVISION_BY_ZERO, OVERFLOW, Visitor};
 pub use formula::Formula;
 pub use operator::Operator;
 pub use prim::Prim;
+pub use rules::Shortcut;
 pub use table::{Bits, Kind, Primitive, Scalar};

@@ -15,7 +15,7 @@ struct Facts {
 macro_rules! define_operators {
     (
         $($operator:ident $name:literal $arity:literal $takes:literal $summary:literal;)*
-        conversions: $($to:ident $target:ident $target_name:literal $kind:ident;)*
+        => $($to:ident $target:ident $target_name:literal $kind:ident;)*
     ) => {
         /// What a [`Prim`](super::Prim) does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -137,7 +137,7 @@ macro_rules! operators {
             Cosh "cosh" 1 "f" "The hyperbolic cosine.";
             Tanh "tanh" 1 "f" "The hyperbolic tangent.";
             Hypot "hypot" 2 "f" "The length of the vector of the two.";
-            conversions: $($($to $scalar $name $kind;)?)*
+            => $($($to $scalar $name $kind;)?)*
         }
     };
 }

@@ -54,7 +54,9 @@ impl Prim {
     pub fn result(self) -> Scalar {
         use Operator::*;
         match self.operator {
-            AddOverflows | SubOverflows | MulOverflows | NegOverflows | DivOverflows => Scalar::Bool,
+            AddOverflows | SubOverflows | MulOverflows | NegOverflows | DivOverflows => {
+                Scalar::Bool
+            }
             operator if operator.is_comparison() => Scalar::Bool,
             Reinterpret => self.reinterpreted().unwrap_or(self.scalar),
             operator => operator.target().unwrap_or(self.scalar),
@@ -78,27 +80,6 @@ impl Prim {
     /// The result, or the message that it raises.
     pub fn eval(self, operands: &[Bits]) -> Result<Bits, &'static str> {
         self.visit(OnBits(operands))
-    }
-
-    /// What it gives without running, if a constant operand (`Some`) makes it an identity: the
-    /// other operand. This holds for every value, so of floats it says little.
-    pub fn identity_operand(self, operands: [Option<Bits>; 2]) -> Option<usize> {
-        use Operator::*;
-        let neutral = match (self.operator, self.scalar.kind()) {
-            (Mul | Div, Kind::Float) => Operator::to(self.scalar)?.on(Scalar::Int).eval(&[1]).ok()?,
-            (Sub, _) => 0,
-            (_, Kind::Float) => return None,
-            (Add | Or | Xor | Shl | Shr | ShrUnsigned | RotateLeft | RotateRight, _) => 0,
-            (CheckedAdd | CheckedSub | SaturatingAdd | SaturatingSub, _) | (Ne, Kind::Bool) => 0,
-            (Mul | Div | FloorDiv | CheckedMul | CheckedDiv, _) => 1,
-            (And, _) | (Eq, Kind::Bool) => self.scalar.mask(),
-            _ => return None,
-        };
-        match operands {
-            [_, Some(second)] if second == neutral => Some(0),
-            [Some(first), _] if first == neutral && self.operator.is_commutative() => Some(1),
-            _ => None,
-        }
     }
 }
 

@@ -176,6 +176,21 @@ impl Scalar {
         (bits.cast_signed() << unused) >> unused
     }
 
+    /// The number that `bits` are, as this type of float.
+    #[inline]
+    pub fn float(self, bits: Bits) -> f64 {
+        if self == Self::F32 { f32::with_bits(bits).into() } else { f64::with_bits(bits) }
+    }
+
+    /// The bits of this type's nearest value to `number`, if it is a type of float.
+    #[inline]
+    pub fn bits_of_float(self, number: f64) -> Option<Bits> {
+        match self {
+            Self::F32 => Some((number as f32).into_bits()),
+            _ => self.is_float().then(|| number.into_bits()),
+        }
+    }
+
     /// The bits of `integer`, if this type holds it.
     #[inline]
     pub fn bits_of_integer(self, integer: i128) -> Option<Bits> {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::{Cursor, Parsed, string};
 use crate::attr::Attr;
+use crate::scalar::{Bits, Operator, Scalar};
 use crate::symbol::Symbols;
 use crate::types::{Type, TypeKind, Types};
 
@@ -57,9 +58,15 @@ pub fn read_literal(cursor: &mut Cursor<'_>, depth: usize) -> Parsed<Option<Attr
         word => match word.strip_prefix("nan_").and_then(|bits| u64::from_str_radix(bits, 16).ok())
         {
             Some(bits) => Some(Attr::Float(f64::from_bits(bits))),
-            None => word.parse().map(Attr::Int).or_else(|_| word.parse().map(Attr::Float)).ok(),
+            None => read_number(word),
         },
     })
+}
+
+fn read_number(word: &str) -> Option<Attr> {
+    // Nearly every integer is short, and reading 128 bits is slower.
+    let integer = word.parse().map(Attr::Int).or_else(|_| word.parse().map(Attr::integer));
+    integer.or_else(|_| word.parse().map(Attr::Float)).ok()
 }
 
 fn read_elements(
@@ -83,14 +90,11 @@ fn read_elements(
 /// Lets the declared type decide what a printed integer means: PyTorch prints the `float` 1e10 as
 /// `10000000000`, and `bool`s as 0 and 1.
 pub fn conform(attr: &mut Attr, ty: Type, types: &Types) {
-    let has = |member| types.members(ty).any(|ty| ty == member);
     match attr {
-        Attr::Int(_) if has(Type::INT) || has(Type::I32) => {}
-        Attr::Int(flag @ (0 | 1)) if has(Type::BOOL) => *attr = Attr::Bool(*flag == 1),
-        Attr::Int(number) if has(Type::FLOAT) => *attr = Attr::Float(*number as f64),
-        Attr::Int(number) if has(Type::F32) => *attr = Attr::Float(f64::from(*number as f32)),
-        Attr::Float(number) if has(Type::F32) && !has(Type::FLOAT) => {
-            *number = f64::from(*number as f32)
+        Attr::Int(_) | Attr::Wide(_) | Attr::Float(_) => {
+            if let Some((bits, scalar)) = reread(attr, ty, types) {
+                *attr = Attr::from_bits(bits, scalar);
+            }
         }
         Attr::List(elements) => {
             if let Some(list) = only_member(types, ty, TypeKind::List) {
@@ -108,6 +112,23 @@ pub fn conform(attr: &mut Attr, ty: Type, types: &Types) {
             }
         }
         _ => {}
+    }
+}
+
+/// What a number stands for, if `ty` cannot hold it as it is written.
+fn reread(number: &Attr, ty: Type, types: &Types) -> Option<(Bits, Scalar)> {
+    if number.scalar_in(ty, types).is_some() {
+        return None;
+    }
+    let has = |scalar: &Scalar| types.members(ty).any(|member| member == scalar.ty());
+    let float = Scalar::ALL.into_iter().filter(|scalar| scalar.is_float()).find(has);
+    match (number, number.as_integer()) {
+        (_, Some(flag @ (0 | 1))) if has(&Scalar::Bool) => Some((flag as Bits, Scalar::Bool)),
+        (_, Some(integer)) => {
+            let conversion = Operator::to(float?)?.on(Scalar::I128);
+            conversion.eval(&[integer.cast_unsigned()]).ok().zip(float)
+        }
+        (fraction, None) => fraction.to_bits(float?).zip(float),
     }
 }
 
@@ -148,6 +169,7 @@ pub fn write(out: &mut String, attr: &Attr, symbols: &Symbols) {
         Attr::None => out.push_str("None"),
         Attr::Bool(flag) => out.push_str(if *flag { "True" } else { "False" }),
         Attr::Int(number) => out.push_str(itoa::Buffer::new().format(*number)),
+        Attr::Wide(number) => out.push_str(itoa::Buffer::new().format(number.get())),
         Attr::Float(number) => write_float(out, *number),
         Attr::Str(text) => string::write(out, text),
         Attr::Graph(name) => string::write(out, symbols.text(*name)),

@@ -5,6 +5,7 @@
 
 mod display;
 mod ids;
+mod singletons;
 mod subtype;
 mod table;
 mod vocabulary;
@@ -50,28 +51,6 @@ pub enum TypeKind {
 }
 
 impl Type {
-    /// The supertype of all types.
-    pub const ANY: Self = Self(0);
-    /// `NoneType`, whose one value is `None`.
-    pub const NONE: Self = Self(1);
-    /// `bool`.
-    pub const BOOL: Self = Self(2);
-    /// `int`: 64 bits, wrapping.
-    pub const INT: Self = Self(3);
-    /// `i32`: 32 bits, wrapping.
-    pub const I32: Self = Self(4);
-    /// `float`: IEEE 754 binary64.
-    pub const FLOAT: Self = Self(5);
-    /// `f32`: IEEE 754 binary32.
-    pub const F32: Self = Self(6);
-    /// `str`: immutable UTF-8.
-    pub const STR: Self = Self(7);
-    /// `Function`: a function whose signature is not stated.
-    pub const FUNCTION: Self = Self(8);
-
-    const SINGLETON_NAMES: [&str; 9] =
-        ["Any", "NoneType", "bool", "int", "i32", "float", "f32", "str", "Function"];
-
     /// Stands for a type that was to be made from another table's.
     pub(crate) const FOREIGN: Self = Self(Self::ID_MASK);
     /// Stands for a type that was to get a name that is taken.
@@ -105,27 +84,6 @@ impl Type {
     #[doc(hidden)]
     pub fn bits(self) -> u32 {
         self.0
-    }
-
-    /// Whether this is `bool` or one of the four number types.
-    #[inline]
-    pub fn is_scalar(self) -> bool {
-        (Self::BOOL.0..=Self::F32.0).contains(&self.0)
-    }
-
-    #[inline]
-    #[doc(hidden)]
-    pub fn singleton_name(self) -> Option<&'static str> {
-        Self::SINGLETON_NAMES.get(self.0 as usize).copied()
-    }
-
-    #[inline]
-    #[doc(hidden)]
-    pub fn singleton_named(name: &str) -> Option<Self> {
-        Self::SINGLETON_NAMES
-            .iter()
-            .position(|known| *known == name)
-            .map(|index| Self(index as u32))
     }
 }
 

@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
 
-use super::ids::{Home, Pages};
+use super::ids::{Home, PAGE_SIZE, Pages};
 use super::{Type, TypeKind, Vocabulary};
 use crate::intern::{Interner, OwnsBytes};
 use crate::memory::Memory;
+use crate::scalar::Scalar;
 
 /// What, besides its name and arguments, tells a type from others of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -113,6 +114,9 @@ impl Clone for Types {
 /// lock.
 const SEQUENCES: [TypeKind; 3] = [TypeKind::List, TypeKind::Slice, TypeKind::SliceMut];
 
+// Only the ids of the common page are the same in every table.
+const _: () = assert!(SEQUENCES.len() * Scalar::ALL.len() <= PAGE_SIZE as usize);
+
 impl Default for Types {
     fn default() -> Self {
         let types = Self {
@@ -122,11 +126,10 @@ impl Default for Types {
             pages: Mutex::new(Pages::starting_with_the_common_page()),
             vocabulary: Vocabulary::default(),
         };
-        for (kind, scalar) in SEQUENCES
-            .into_iter()
-            .flat_map(|kind| (Type::BOOL.0..=Type::F32.0).map(move |scalar| (kind, Type(scalar))))
-        {
-            types.intern(Parts::new(kind, "", &[scalar]));
+        for kind in SEQUENCES {
+            for scalar in Scalar::ALL {
+                types.intern(Parts::new(kind, "", &[scalar.ty()]));
+            }
         }
         types
     }
@@ -150,8 +153,8 @@ impl Types {
 
     #[inline]
     fn sequence(&self, row: usize, element: Type) -> Type {
-        if element.is_scalar() {
-            Type::compound(SEQUENCES[row], 5 * row as u32 + element.0 - Type::BOOL.0)
+        if let Some(scalar) = Scalar::of(element) {
+            Type::compound(SEQUENCES[row], (row * Scalar::ALL.len() + scalar as usize) as u32)
         } else {
             self.intern(Parts::new(SEQUENCES[row], "", &[element]))
         }

@@ -1,6 +1,6 @@
-//! Lists and slices.
+//! Lists.
 
-use crate::eval::{Builtin, Datum, Evaluation, Fault, list};
+use crate::eval::{Builtin, Datum, Evaluation, Fault, Scalar, list};
 use crate::ops::*;
 use crate::types::TypeKind;
 
@@ -31,13 +31,6 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
         ),
         ("list::push(t[] list, t element) -> ()", storing(1), Builtin::Push),
         ("list::pop(t[] list) -> t", takes, Builtin::Pop { if_empty: Fault::OUT_OF_RANGE }),
-        ("slice::len(Slice(t) slice) -> int", Effects::PURE, Builtin::Length),
-        ("slice::get(Slice(t) slice, int index) -> t", gets, Builtin::Get { wraps: false }),
-        (
-            "slice::set(SliceMut(t) slice, int index, t element) -> ()",
-            raising(storing(2)),
-            Builtin::Set { wraps: false },
-        ),
     ];
     for (schema, effects, builtin) in builtins {
         registry.define_op(schema, effects, builtin)?;
@@ -69,12 +62,11 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
             let bounds = (call.arg(1)?, call.arg(2)?, call.arg(3)?);
             list::slice(call, bounds)
         }),
-        ("slice::to_list(Slice(t) slice) -> t[]", copies, list::concat),
     ];
     for (schema, effects, run) in natives {
         registry.define_op(schema, effects, Evaluation::native(run))?;
     }
-    for ty in ["bool", "int", "i32", "float", "f32", "str"] {
+    for ty in Scalar::ALL.map(Scalar::name).into_iter().chain(["str"]) {
         registry.define_op(
             &format!("list::contains.{ty}({ty}[] list, {ty} element) -> bool"),
             reads,

@@ -2,24 +2,26 @@
 
 mod aggregate;
 mod list;
+mod slice;
 mod text;
 
 pub use text::string_comparisons;
 
-use super::{DefineError, Effects, OpDef, Registry, Schema};
-use crate::eval::{Builtin, Evaluation, Formula, Prim};
+use super::{DefineError, Effects, OpDef, Registry, Typing};
+use crate::eval::{Builtin, Evaluation, Prim};
 use crate::op_id::{DefinedOp, Op};
 
 pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
-    for prim in Prim::all() {
-        let params = vec![prim.scalar.ty(); prim.operator.arity()];
-        let schema =
-            Schema::new(&prim.to_string(), &params, &[prim.result().ty()], registry.types());
-        let op = registry.define(OpDef::from(schema).computing(Formula::from(prim)))?;
+    let prims: Vec<Prim> = Prim::all().collect();
+    registry.ops.reserve(prims.len());
+    registry.prims.reserve(prims.len());
+    for prim in prims {
+        let op = registry.add(OpDef::of_prim(prim))?;
         registry.prims.insert(prim, op.id());
     }
     aggregate::register(registry)?;
     list::register(registry)?;
+    slice::register(registry)?;
     text::register(registry)
 }
 
@@ -38,11 +40,12 @@ impl Registry {
 
     /// An op that is just `prim`, of the dialect that `like` belongs to.
     pub fn prim_like(&self, prim: Prim, like: Op) -> Option<Op> {
-        if self.prims.values().any(|&standard| standard == like) {
+        let like = self.ops.by_index.get(like.index())?;
+        if let Typing::Prim(..) = like.typing {
             return self.prim(prim);
         }
         let namespace = |def: &'_ OpDef| def.name().split("::").next().map(str::to_owned);
-        let wanted = namespace(self.ops.by_index.get(like.index())?);
+        let wanted = namespace(like);
         let is_prim = |def: &OpDef| matches!(def.evaluation(), Some(Evaluation::Formula(formula)) if formula.as_prim() == Some(prim));
         self.ops()
             .position(|def| is_prim(def) && namespace(def) == wanted)

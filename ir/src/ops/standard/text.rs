@@ -27,6 +27,9 @@ pub(super) fn register(registry: &mut Registry) -> Result<(), DefineError> {
     let (pure, raises) = (Effects::PURE, Effects::PURE.with(Traits::RAISES));
     registry.define_op("str::len(str text) -> int", pure, Builtin::Length)?;
     registry.define_op("str::concat(str first, str second) -> str", pure, Builtin::Append)?;
+    // No write can reach a string's bytes, so the view is as good as a new object.
+    let views = pure.with(Traits::FRESH);
+    registry.define_op("str::bytes(str text) -> Slice(u8)", views, Builtin::Bytes)?;
     for (name, evaluation) in string_comparisons() {
         registry.define_op(
             &format!("str::{name}(str first, str second) -> bool"),

@@ -54,17 +54,8 @@ impl Reader<'_> {
             let (before, mut attr) =
                 (self.cursor, literal::read_literal(&mut self.cursor, 0)?.unwrap_or(Attr::None));
             literal::conform(&mut attr, scalar.ty(), &self.module.context.types);
-            let element = match (attr, scalar) {
-                (Attr::Bool(flag), _) => Datum::Bool(flag),
-                (Attr::Int(number), Scalar::I32) => {
-                    number.try_into().map_or(Datum::None, Datum::I32)
-                }
-                (Attr::Int(number), _) => Datum::Int(number),
-                (Attr::Float(number), Scalar::F32) => Datum::F32(number as f32),
-                (Attr::Float(number), _) => Datum::Float(number),
-                _ => Datum::None,
-            };
-            elements.push(element).ok_or_else(|| {
+            let element = attr.to_bits(scalar).map(|bits| Datum::from_bits(bits, scalar));
+            element.and_then(|element| elements.push(element)).ok_or_else(|| {
                 before.expected(format_args!("an element of type {:?}", scalar.ty()))
             })?;
             continues = self.cursor.list_continues("]")?;

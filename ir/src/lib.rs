@@ -25,7 +25,7 @@ use inlayer_value::{attr, buffer, limits, memory, symbol, syntax, types};
 
 pub use attr::{Attr, Attrs, NamedAttr, WideInt, find_attr};
 pub use buffer::{Buffer, BufferRegistry, ConcatError, Registration};
-pub use builder::{BuildError, Builder, Built, OpName, Variable};
+pub use builder::{BuildError, Builder, Built, OpName, Operand, Variable};
 pub use context::{Callee, Context};
 pub use declarations::Function;
 pub use diagnostic::render_frames;

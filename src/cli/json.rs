@@ -1,9 +1,9 @@
 //! Arguments and results as JSON.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use inlayer_exec::Argument;
-use inlayer_ir::eval::Data;
-use inlayer_ir::{Type, TypeKind, Types};
+use inlayer_ir::eval::{Bits, Data, Datum, Elements, Primitive, Scalar};
+use inlayer_ir::{Attr, Type, TypeKind, Types};
 use serde_json::Value;
 
 use super::literal::Literal;
@@ -11,11 +11,7 @@ use super::literal::Literal;
 /// An argument that has been read, and owns what a slice would borrow.
 pub(super) enum Parsed {
     Data(Data),
-    Bools(Vec<bool>),
-    Ints(Vec<i64>),
-    I32s(Vec<i32>),
-    Floats(Vec<f64>),
-    F32s(Vec<f32>),
+    Slice(Elements),
 }
 
 impl Parsed {
@@ -26,46 +22,49 @@ impl Parsed {
         if !matches!(ty.kind(), TypeKind::Slice | TypeKind::SliceMut) {
             return read(&literal, ty, types).map(Self::Data).with_context(mismatch);
         }
-        let parsed = match types.args(ty)[0] {
-            Type::BOOL => slice(&literal, Literal::as_bool).map(Self::Bools),
-            Type::INT => slice(&literal, Literal::as_number).map(Self::Ints),
-            Type::I32 => slice(&literal, Literal::as_number).map(Self::I32s),
-            Type::FLOAT => slice(&literal, Literal::as_number).map(Self::Floats),
-            Type::F32 => slice(&literal, Literal::as_number).map(Self::F32s),
-            _ => bail!("a slice can only hold scalars"),
-        };
-        parsed.with_context(mismatch)
+        let element = Scalar::of(types.args(ty)[0]).context("a slice can only hold scalars")?;
+        read_slice(&literal, element, types).map(Self::Slice).with_context(mismatch)
     }
 
     pub(super) fn as_argument(&mut self) -> Argument<'_> {
         match self {
             Self::Data(data) => (&*data).into(),
-            Self::Bools(elements) => elements.as_mut_slice().into(),
-            Self::Ints(elements) => elements.as_mut_slice().into(),
-            Self::I32s(elements) => elements.as_mut_slice().into(),
-            Self::Floats(elements) => elements.as_mut_slice().into(),
-            Self::F32s(elements) => elements.as_mut_slice().into(),
+            Self::Slice(elements) => elements.into(),
         }
     }
 }
 
-fn slice<'a, T>(literal: &Literal<'a>, read: fn(&Literal<'a>) -> Option<T>) -> Option<Vec<T>> {
-    let Literal::Array(elements) = literal else { return None };
-    elements.iter().map(read).collect()
+fn read_slice(literal: &Literal<'_>, element: Scalar, types: &Types) -> Option<Elements> {
+    let Literal::Array(literals) = literal else { return None };
+    let mut elements = Elements::with_capacity(element, literals.len())?;
+    for literal in literals {
+        let (bits, scalar) = read_scalar(literal, element.ty(), types)?;
+        elements.push(Datum::from_bits(bits, scalar))?;
+    }
+    Some(elements)
 }
 
-/// A number without a point is an int where the type allows one. [`Literal`] bounds the depth.
+/// A number without a point is an integer where the type has one that holds it.
+fn read_scalar(literal: &Literal<'_>, ty: Type, types: &Types) -> Option<(Bits, Scalar)> {
+    let exact =
+        literal.as_bool().map(Attr::Bool).or_else(|| literal.as_number().map(Attr::integer));
+    exact.and_then(|attr| attr.scalar_in(ty, types)).or_else(|| {
+        match Attr::Float(literal.as_number()?).nearest_in(ty, types)? {
+            // From the text, so that it is rounded only once.
+            (_, Scalar::F32) => Some((literal.as_number::<f32>()?.into_bits(), Scalar::F32)),
+            float => Some(float),
+        }
+    })
+}
+
+/// [`Literal`] bounds the depth.
 fn read(literal: &Literal<'_>, ty: Type, types: &Types) -> Option<Data> {
     let has = |member| types.is_subtype(member, ty);
     match literal {
         Literal::Null => has(Type::NONE).then_some(Data::None),
-        Literal::Bool(flag) => has(Type::BOOL).then_some(Data::Bool(*flag)),
         Literal::String(text) => has(Type::STR).then(|| text.as_str().into()),
-        Literal::Number(_) => {
-            let int = literal.as_number().filter(|_| has(Type::INT));
-            let narrow_int = literal.as_number().filter(|_| has(Type::I32));
-            let float = literal.as_number().filter(|_| has(Type::FLOAT) || has(Type::F32));
-            int.map(Data::Int).or(narrow_int.map(Data::I32)).or(float.map(Data::Float))
+        Literal::Bool(_) | Literal::Number(_) => {
+            read_scalar(literal, ty, types).map(|(bits, scalar)| Data::from_bits(bits, scalar))
         }
         Literal::Array(elements) => {
             let list = |ty| {
@@ -99,16 +98,15 @@ fn read(literal: &Literal<'_>, ty: Type, types: &Types) -> Option<Data> {
 
 /// One line. Floats that JSON lacks are spelt as Python spells them.
 pub(super) fn write(data: &Data) -> String {
-    let float = |number: f64, finite: String| match number {
-        f64::INFINITY => "Infinity".into(),
-        f64::NEG_INFINITY => "-Infinity".into(),
-        _ => finite,
-    };
+    if let Some((bits, scalar)) = data.to_bits() {
+        return match scalar.is_float().then(|| scalar.float(bits)) {
+            Some(f64::INFINITY) => "Infinity".into(),
+            Some(f64::NEG_INFINITY) => "-Infinity".into(),
+            _ => data.to_string(),
+        };
+    }
     match data {
         Data::None => "null".into(),
-        Data::Float(number) => float(*number, data.to_string()),
-        Data::F32(number) => float((*number).into(), data.to_string()),
-        Data::Bool(_) | Data::Int(_) | Data::I32(_) => data.to_string(),
         Data::List(elements) | Data::Tuple(elements) => {
             format!("[{}]", elements.iter().map(write).collect::<Vec<_>>().join(", "))
         }

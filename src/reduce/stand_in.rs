@@ -2,6 +2,7 @@
 
 use std::iter::successors;
 
+use inlayer_ir::eval::{Kind, Scalar};
 use inlayer_ir::{
     At, Attr, Context, Graph, NewNode, NodeRef, Op, Type, TypeKind, Types, Value, ValueRef,
 };
@@ -54,9 +55,11 @@ impl StandIn {
         let is_one = self == Self::One;
         types.members(types.plain(ty)).find_map(|member| match (member, member.kind()) {
             (Type::NONE, _) => Some(Attr::None),
-            (Type::BOOL, _) => Some(Attr::Bool(is_one)),
-            (Type::INT | Type::I32, _) => Some(Attr::Int(is_one.into())),
-            (Type::FLOAT | Type::F32, _) => Some(Attr::Float(is_one.into())),
+            _ if let Some(scalar) = Scalar::of(member) => Some(match scalar.kind() {
+                Kind::Bool => Attr::Bool(is_one),
+                Kind::Signed | Kind::Unsigned => Attr::Int(is_one.into()),
+                Kind::Float => Attr::Float(is_one.into()),
+            }),
             (Type::STR, _) => Some(Attr::Str("".into())),
             (_, TypeKind::List) => Some(Attr::List([].into())),
             (_, TypeKind::Tuple) => (types.args(member).iter())

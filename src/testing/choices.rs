@@ -1,5 +1,7 @@
 //! Decisions read from bytes, so that a seed and a fuzzer can drive one generator.
 
+use inlayer_ir::eval::{Bits, Scalar};
+
 /// Once the bytes run out, every decision takes its first, simplest option.
 pub(super) struct Choices<'a>(pub(super) std::slice::Iter<'a, u8>);
 
@@ -39,6 +41,19 @@ impl Choices<'_> {
             1_000_003,
         ];
         if self.one_in(4) { self.pick(&edges) } else { self.pick(&[0, 1, 2, 0, 1, 3, -1, 4]) }
+    }
+
+    /// A value of `scalar`, which is often at an edge of its range.
+    pub(super) fn bits(&mut self, scalar: Scalar) -> Bits {
+        if scalar.is_float() {
+            return scalar.bits_of_float(self.float()).unwrap_or_default();
+        }
+        let (ones, top) = (scalar.mask(), 1 << (scalar.bits() - 1));
+        if self.one_in(8) {
+            self.pick(&[top, top - 1, top >> 1, ones / 3, ones - 1])
+        } else {
+            i128::from(self.int()).cast_unsigned() & ones
+        }
     }
 
     pub(super) fn float(&mut self) -> f64 {

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use inlayer_ir::eval::Data;
+use inlayer_ir::eval::{Data, Scalar};
 use inlayer_ir::ops::DefineError;
 use inlayer_ir::{
     Attr, Built, Context, Function, Graph, InlineHint, Module, Op, Registry, Type, ValueRef,
 };
 
-use super::body::{Body, Palette};
+use super::body::Body;
 use super::choices::Choices;
+use super::palette::Palette;
 use super::{Case, journal};
 
-/// Makes programs with loops, exits, calls, recursion, closures, aliased and mutated lists, ops
-/// that raise, and effects on the host. The same seed or bytes always give the same program.
+/// Makes programs with loops, exits, calls, recursion, closures, every scalar, wide signatures,
+/// slices, aliased and mutated lists, ops that raise, and effects on the host. The same seed or
+/// bytes always give the same program.
 #[derive(Clone, Debug)]
 pub struct Generator {
     registry: Arc<Registry>,
@@ -59,7 +61,7 @@ impl Generator {
             ]
         };
         let inputs = vec![input(), input(), input()];
-        let palette = Palette::new(module.context.types(), &self.ops);
+        let palette = Palette::new(module.context.types(), &self.ops, choices);
         let functions = declare_functions(&mut module, &palette, choices);
         for index in 0..functions.len() {
             let mut builder = module.define(functions[index])?;
@@ -93,10 +95,16 @@ fn declare_functions(
 ) -> Vec<Function> {
     let mut functions =
         vec![module.declare("bound", &[Type::INT, palette.ints, Type::INT], &[Type::INT])];
+    let scalars = [&Scalar::ALL.map(Scalar::ty)[..], &[Type::FLOAT, Type::F32].repeat(3)].concat();
     for index in 0..choices.below(4) {
-        let [params, results] = [4, 3].map(|most| {
-            (0..choices.below(most)).map(|_| choices.pick(&palette.types)).collect::<Vec<_>>()
-        });
+        // A wide signature does not fit the registers of any calling convention.
+        let (counts, types) = if choices.one_in(4) {
+            ([9 + choices.below(21), 2 + choices.below(10)], &scalars[..])
+        } else {
+            ([choices.below(4), choices.below(3)], &palette.types[..])
+        };
+        let [params, results] =
+            counts.map(|count| (0..count).map(|_| choices.pick(types)).collect::<Vec<_>>());
         functions.push(module.declare(
             &format!("f{index}"),
             &[&[Type::INT], &params[..]].concat(),

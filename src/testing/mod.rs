@@ -19,6 +19,7 @@ mod choices;
 mod differential;
 mod generator;
 mod journal;
+mod palette;
 mod snapshot;
 
 pub use differential::{Case, Differential, Mismatch};

@@ -4,7 +4,7 @@
 //! keeps its own state. The forms that take closures are shorthand for those.
 
 use super::regions::{ConstructKind, Edge};
-use super::{Builder, Built};
+use super::{Builder, Built, Operand};
 use crate::graph::{At, Block, EditError, NewNode, Node, Value};
 use crate::op_id::Op;
 use crate::types::Type;
@@ -42,7 +42,8 @@ impl Builder<'_> {
     }
 
     /// Starts a loop that runs `count` times, and gives the iteration, from 0.
-    pub fn begin_for(&mut self, count: Value) -> Built<Value> {
+    pub fn begin_for(&mut self, count: impl Into<Operand>) -> Built<Value> {
+        let count = self.operand_as(count.into(), Type::INT)?;
         self.expect("`for`", count, Type::INT)?;
         self.open_loop(count, false)
     }
@@ -132,7 +133,7 @@ impl Builder<'_> {
     /// `for iteration in 0..count { body }`.
     pub fn for_range(
         &mut self,
-        count: Value,
+        count: impl Into<Operand>,
         body: impl FnOnce(&mut Self, Value) -> Built<()>,
     ) -> Built<()> {
         let iteration = self.begin_for(count)?;

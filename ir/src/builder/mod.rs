@@ -6,6 +6,7 @@
 mod control;
 mod expand;
 mod nodes;
+mod numbers;
 mod regions;
 mod signatures;
 mod variables;
@@ -17,6 +18,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 pub use nodes::OpName;
+pub use numbers::Operand;
 pub use variables::Variable;
 
 use crate::declarations::Function;

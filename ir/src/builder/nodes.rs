@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builder, Built};
+use super::{BuildError, Builder, Built};
 use crate::attr::{Attr, Attrs, NamedAttr};
 use crate::buffer::Buffer;
 use crate::declarations::Function;
@@ -68,30 +68,23 @@ impl Default for Resolved {
 
 type Values = SmallVec<[Value; 2]>;
 
-macro_rules! binary {
-    ($($method:ident $operator:ident,)*) => {$(
-        #[doc = concat!("Applies [`Operator::", stringify!($operator), "`] to two scalars of one type. Comparisons take strings too.")]
-        #[inline]
-        pub fn $method(&mut self, a: Value, b: Value) -> Built<Value> {
-            self.binary(Operator::$operator, a, b)
-        }
-    )*};
-}
-
 impl Builder<'_> {
-    binary! { add Add, sub Sub, mul Mul, div Div, rem Rem, eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge, and And, or Or, }
-
     /// Applies an op that has one result.
     #[inline]
     pub fn op<'a>(&mut self, op: impl Into<OpName<'a>>, operands: &[Value]) -> Built<Value> {
         match (op.into(), operands) {
-            (OpName::Operator(operator), &[a, b]) => self.binary(operator, a, b),
+            (OpName::Operator(operator), &[a, b]) => self.binary_of_values(operator, a, b),
             (op, _) => self.single(op, operands, &[], None),
         }
     }
 
     /// Most nodes are of this form, which needs no type rule.
-    fn binary(&mut self, operator: Operator, a: Value, b: Value) -> Built<Value> {
+    pub(super) fn binary_of_values(
+        &mut self,
+        operator: Operator,
+        a: Value,
+        b: Value,
+    ) -> Built<Value> {
         let ty = self.type_of(a)?;
         if self.type_of(b)? == ty
             && let Some((op, result)) = self.binary_op(operator, ty)
@@ -207,13 +200,7 @@ impl Builder<'_> {
             OpName::Operator(operator) => {
                 let scalar = operands.first().and_then(|&ty| Scalar::of(types.plain(ty)));
                 let op = scalar.and_then(|scalar| context.registry().prim(operator.on(scalar)));
-                return op.ok_or_else(|| {
-                    self.error(format_args!(
-                        "`{}` is not defined for {}",
-                        operator.name(),
-                        types.display_list(operands)
-                    ))
-                });
+                return op.ok_or_else(|| self.undefined_operator(operator, operands));
             }
         };
         if let Some((_, op)) = self.resolved.names.get(name).filter(|known| known.0 == *operands) {
@@ -231,6 +218,22 @@ impl Builder<'_> {
         }
     }
 
+    #[cold]
+    pub(super) fn undefined_operator(
+        &self,
+        operator: Operator,
+        operands: &[Type],
+    ) -> Box<BuildError> {
+        let scalars = Scalar::ALL.into_iter().filter(|&scalar| operator.on(scalar).exists());
+        self.error(format_args!(
+            "`{}` is not defined for {}; it takes {} of one of these types: {}",
+            operator.name(),
+            self.types().display_list(operands),
+            operator.arity(),
+            scalars.map(Scalar::name).collect::<Vec<_>>().join(", ")
+        ))
+    }
+
     /// A constant of type `ty`.
     pub fn constant(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
         let attrs = [("value".into(), value.into())];
@@ -243,7 +246,7 @@ impl Builder<'_> {
     }
 
     /// A constant that is known to fit `ty`, and so needs no type rule.
-    fn literal(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
+    pub(super) fn literal(&mut self, value: impl Into<Attr>, ty: Type) -> Built<Value> {
         let attrs = self.within_limit(self.module.context.constant_attrs(value.into()))?;
         self.push_constant(attrs, ty)
     }
@@ -277,7 +280,7 @@ impl Builder<'_> {
 
     /// An `f32` constant.
     pub fn f32(&mut self, value: f32) -> Built<Value> {
-        self.literal(f64::from(value), Type::F32)
+        self.number(value)
     }
 
     /// A `bool` constant.
@@ -301,11 +304,6 @@ impl Builder<'_> {
     /// `None`.
     pub fn none(&mut self) -> Built<Value> {
         self.literal(Attr::None, Type::NONE)
-    }
-
-    /// `then` if `condition` holds, and else `otherwise`.
-    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Built<Value> {
-        self.op("value::select", &[condition, then, otherwise])
     }
 
     /// `value` as a `ty`. The program raises if it is none. A record has no names at run time, so a

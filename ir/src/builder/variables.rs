@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::regions::{ConstructKind, Point};
-use super::{Builder, Built};
+use super::{Builder, Built, Operand};
 use crate::graph::{At, Def, EditError, NewNode, Value};
 use crate::location::Location;
 use crate::op_id::Op;
@@ -61,7 +61,8 @@ impl Variables {
 
 impl Builder<'_> {
     /// Declares a variable with the type of its first value.
-    pub fn variable(&mut self, name: &str, value: Value) -> Built<Variable> {
+    pub fn variable(&mut self, name: &str, value: impl Into<Operand>) -> Built<Variable> {
+        let value = self.operand(value.into())?;
         let variable = self.declare(name, self.type_of(value)?)?;
         self.set(variable, value).map(|()| variable)
     }
@@ -82,8 +83,14 @@ impl Builder<'_> {
 
     /// Assigns to a variable.
     #[inline]
-    pub fn set(&mut self, variable: Variable, value: Value) -> Built<()> {
+    pub fn set(&mut self, variable: Variable, value: impl Into<Operand>) -> Built<()> {
         let index = self.index_of(variable)?;
+        let value = self.operand_as(value.into(), self.variables.all[index].ty)?;
+        self.assign(index, value)
+    }
+
+    #[inline]
+    fn assign(&mut self, index: usize, value: Value) -> Built<()> {
         let VariableData { text, name, ty, .. } = self.variables.all[index];
         self.expect(format_args!("the variable `{}`", self.module.context.text(text)), value, ty)?;
         let value = self.hide_signature(value, ty)?;

@@ -233,7 +233,9 @@ impl OpTable {
 
     pub(crate) fn explain_unknown(&self, name: &str) -> String {
         let known = self.registry.ops().chain(&self.own.by_index).map(OpDef::name);
-        format!("there is no op named `{name}`{}", did_you_mean(most_similar(name, known)))
+        // By its letters alone, Rust's `i64::add` would be nearest to `u64::add`.
+        let respelt = name.replace("i64", "int").replace("f64", "float");
+        format!("there is no op named `{name}`{}", did_you_mean(most_similar(&respelt, known)))
     }
 
     pub(crate) fn committed_memory(&self) -> Memory {

@@ -179,14 +179,14 @@ impl Scalar {
     /// The number that `bits` are, as this type of float.
     #[inline]
     pub fn float(self, bits: Bits) -> f64 {
-        if self == Self::F32 { f32::with_bits(bits).into() } else { f64::with_bits(bits) }
+        if self == Self::F32 { widen(f32::with_bits(bits)) } else { f64::with_bits(bits) }
     }
 
     /// The bits of this type's nearest value to `number`, if it is a type of float.
     #[inline]
     pub fn bits_of_float(self, number: f64) -> Option<Bits> {
         match self {
-            Self::F32 => Some((number as f32).into_bits()),
+            Self::F32 => Some(narrow(number).into_bits()),
             _ => self.is_float().then(|| number.into_bits()),
         }
     }
@@ -197,4 +197,28 @@ impl Scalar {
         let bits = integer.cast_unsigned() & self.mask();
         (self.is_integer() && self.integer(bits) == integer).then_some(bits)
     }
+}
+
+/// How many more bits of fraction an `f64` has than an `f32`.
+const EXTRA_FRACTION: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+const F32_FRACTION: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
+
+/// As a cast, but a NaN keeps its bits, which `reinterpret` can show.
+fn widen(number: f32) -> f64 {
+    if !number.is_nan() {
+        return number.into();
+    }
+    let sign = u64::from(number.is_sign_negative()) << 63;
+    let fraction = u64::from(number.to_bits() & F32_FRACTION) << EXTRA_FRACTION;
+    f64::from_bits(sign | f64::INFINITY.to_bits() | fraction)
+}
+
+/// As a cast, but it undoes [`widen`].
+fn narrow(number: f64) -> f32 {
+    let fraction = (number.to_bits() >> EXTRA_FRACTION) as u32 & F32_FRACTION;
+    if !number.is_nan() || fraction == 0 {
+        return number as f32;
+    }
+    let sign = u32::from(number.is_sign_negative()) << 31;
+    f32::from_bits(sign | f32::INFINITY.to_bits() | fraction)
 }

@@ -1,66 +1,13 @@
 //! The statements and expressions of one random function.
 
-use inlayer_ir::eval::{Operator, Prim, Scalar};
-use inlayer_ir::{Attr, Builder, Built, Function, OpDef, Type, TypeKind, Types, Value, Variable};
+mod scalars;
+mod slices;
+
+use inlayer_ir::eval::{Operator, Scalar};
+use inlayer_ir::{Attr, Builder, Built, Function, OpDef, Type, TypeKind, Value, Variable};
 
 use super::choices::Choices;
-
-/// The types and ops that programs are made of.
-pub(super) struct Palette {
-    pub(super) ints: Type,
-    /// The types that can leave a program.
-    pub(super) data: Vec<Type>,
-    pub(super) types: Vec<Type>,
-    lists: Vec<Type>,
-    pair: Type,
-    two_lists: Type,
-    closure: Type,
-    prims: Vec<Prim>,
-    ops: Vec<String>,
-}
-
-impl Palette {
-    pub(super) fn new(types: &Types, ops: &[String]) -> Self {
-        let (ints, maybe) = (types.list(Type::INT), types.optional(Type::INT));
-        let (pair, closure) =
-            (types.tuple(&[maybe, ints]), types.function(&[Type::INT], &[Type::INT]));
-        let others = [ints, Type::FLOAT, Type::BOOL, Type::I32, Type::STR, maybe, pair]
-            .map(|element| types.list(element));
-        let two_lists = types.tuple(&[ints, others[1]]);
-        let lists = [&[ints; 7], &others[..1], &others[..]].concat();
-        let scalars =
-            [Type::INT, Type::INT, Type::INT, Type::BOOL, Type::FLOAT, Type::I32, Type::F32];
-        let data = [
-            &scalars[..],
-            &[
-                ints,
-                ints,
-                others[0],
-                Type::STR,
-                maybe,
-                pair,
-                types.optional(ints),
-                Type::ANY,
-                two_lists,
-                others[1],
-            ],
-        ]
-        .concat();
-        // The sign of a NaN is not specified, and only `copysign` could show it.
-        let prims = Prim::all().filter(|prim| prim.operator != Operator::Copysign).collect();
-        Self {
-            ints,
-            types: [&data[..], &[closure]].concat(),
-            data,
-            lists,
-            pair,
-            two_lists,
-            closure,
-            prims,
-            ops: ops.into(),
-        }
-    }
-}
+use super::palette::Palette;
 
 pub(super) struct Body<'a, 'm, 'c> {
     b: &'a mut Builder<'m>,
@@ -149,10 +96,6 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
     fn new_value(&mut self, ty: Type) -> Built<Value> {
         let args = self.b.types().args(ty).to_vec();
         match (ty, ty.kind()) {
-            (Type::INT, _) => self.b.int(self.choices.int()),
-            (Type::I32, _) => self.b.i32(self.choices.int() as i32),
-            (Type::FLOAT, _) => self.b.float(self.choices.float()),
-            (Type::F32, _) => self.b.f32(self.choices.float() as f32),
             (Type::STR, _) => self.b.str(self.choices.pick(&["", "a", "12", "é\"\n"])),
             (Type::BOOL, _) if self.choices.one_in(4) => self.b.bool(self.choices.one_in(2)),
             (Type::BOOL, _) => {
@@ -162,10 +105,14 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                     &operands,
                 )
             }
+            _ if let Some(scalar) = Scalar::of(ty) => self.number(scalar),
+            (_, TypeKind::Slice) => self.new_slice(args[0]),
             (Type::ANY, _) => {
+                let scalar = self.choices.pick(&self.palette.scalars);
                 let ty = self.choices.pick(&[
                     Type::INT,
                     Type::FLOAT,
+                    scalar.ty(),
                     self.palette.ints,
                     self.palette.pair,
                 ]);
@@ -247,7 +194,7 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
         let file = context.intern("random.dsl");
         let span = context.span(file, 100 * self.index as u32 + self.line, 1, 0);
         self.b.at(span);
-        match self.choices.below(if depth < 4 && self.line < MAX_STATEMENTS { 32 } else { 24 }) {
+        match self.choices.below(if depth < 4 && self.line < MAX_STATEMENTS { 36 } else { 27 }) {
             0..=2 => self.apply("test::log", &[Type::ANY]),
             3..=6 => self.arithmetic(),
             7 | 8 => {
@@ -281,8 +228,11 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                 self.b.apply(name, &operands).and_then(|results| self.keep(&results))
             }
             18..=21 => self.other_op(),
-            22..=25 => self.call(),
-            26..=28 => {
+            22 => self.arithmetic(),
+            23 | 24 => self.slice_op(),
+            25..=28 => self.call(),
+            29 => self.crowd_registers(depth),
+            30..=32 => {
                 self.value(Type::BOOL).and_then(|condition| self.b.begin_if(condition))?;
                 self.block(depth)?;
                 if self.choices.one_in(2) {
@@ -319,29 +269,6 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
         self.loops -= 1;
         self.values.truncate(values);
         self.b.end()
-    }
-
-    fn arithmetic(&mut self) -> Built<()> {
-        let scalar = self.choices.pick(&[
-            Scalar::Int,
-            Scalar::Int,
-            Scalar::Int,
-            Scalar::Float,
-            Scalar::Bool,
-            Scalar::I32,
-            Scalar::F32,
-        ]);
-        let prim = self.choices.pick(
-            &self
-                .palette
-                .prims
-                .iter()
-                .copied()
-                .filter(|prim| prim.scalar == scalar)
-                .collect::<Vec<_>>(),
-        );
-        let operands = self.all(&vec![scalar.ty(); prim.operator.arity()])?;
-        self.b.op(prim.operator, &operands).and_then(|result| self.keep(&[result]))
     }
 
     fn list_op(&mut self) -> Built<()> {
@@ -410,7 +337,8 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                 .and_then(|value| self.b.cast(value, ty))
                 .and_then(|same| self.keep(&[same])),
             11 => {
-                let ty = self.choices.pick(&[Type::INT, Type::FLOAT, Type::STR, self.palette.ints]);
+                let scalar = self.choices.pick(&self.palette.scalars).ty();
+                let ty = self.choices.pick(&[scalar, scalar, Type::STR, self.palette.ints]);
                 self.apply("value::select", &[Type::BOOL, ty, ty])
             }
             _ if self.index == 0 => self.arithmetic(),
@@ -429,13 +357,33 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
         }
         let mut args = self.all(&self.signature(self.functions[callee]).0)?;
         args[0] = if self.choices.one_in(4) { zero } else { self.b.sub(level, one)? };
+        let function = self.functions[callee];
         if !is_guarded {
-            return self
-                .b
-                .call(self.functions[callee], &args)
-                .and_then(|results| self.keep(&results));
+            let results = self.call_somehow(function, &args)?;
+            return self.keep(&results);
         }
-        let (function, is_positive) = (self.functions[callee], self.b.gt(level, zero)?);
-        self.b.if_then(is_positive, |b| b.call(function, &args).map(drop))
+        let is_positive = self.b.gt(level, zero)?;
+        self.b.begin_if(is_positive)?;
+        self.call_somehow(function, &args)?;
+        self.b.end()
+    }
+
+    /// Calls `function` by name, as a closure over some of `args`, or as a value out of a list,
+    /// which hides it from the optimiser.
+    fn call_somehow(&mut self, function: Function, args: &[Value]) -> Built<Vec<Value>> {
+        if !self.choices.one_in(3) {
+            return self.b.call(function, args);
+        }
+        let bound = if self.choices.one_in(2) { self.choices.below(args.len() + 1) } else { 0 };
+        let mut callee = match &args[..bound] {
+            [] => self.b.function_value(function)?,
+            captured => self.b.closure(function, captured)?,
+        };
+        if self.choices.one_in(2) {
+            let ty = self.b.type_of(callee)?;
+            let list = self.b.list(ty, &[callee])?;
+            callee = self.b.op("list::pop", &[list])?;
+        }
+        self.b.call_value(callee, &args[bound..])
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::attr::{Attr, Attrs};
 use crate::buffer::{Buffer, Registration};
 use crate::context::Context;
-use crate::graph::NodeRef;
+use crate::graph::{Graph, NodeRef};
 use crate::limits::LimitError;
 use crate::memory::Memory;
 use crate::module::Module;
@@ -64,6 +64,7 @@ impl Context {
 
     /// Lets go of the buffers that fail `keep`.
     pub fn retain_buffers(&mut self, keep: impl Fn(&Registration) -> bool) {
+        self.begin_revision();
         let BufferTable { by_number, numbers, .. } = &mut self.buffers;
         by_number.retain(|_, registration| keep(registration));
         numbers.retain(|_, number| by_number.contains_key(number));
@@ -74,10 +75,12 @@ impl Module {
     /// Lets go of the buffers that no node uses. Pipelines and [`compact`](Self::compact) do this.
     pub fn release_unused_buffers(&mut self) {
         if !self.context.buffers.by_number.is_empty() {
-            let nodes = self.graphs.iter().flat_map(|graph| graph.body().all_nodes());
+            let nodes = self.graphs.iter().flat_map(Graph::nodes_in_any_order);
             let used: FxHashSet<u64> =
                 nodes.filter_map(|node| self.context.buffer(node)).map(Registration::id).collect();
+            let before = self.context.revision();
             self.context.retain_buffers(|registration| used.contains(&registration.id()));
+            self.graphs.carry_stamps_over(before, self.context.revision());
         }
     }
 }

@@ -14,19 +14,20 @@ use crate::memory::Memory;
 use crate::op_id::Op;
 use crate::ops::{Application, OpDef, OpTable, Registry, Resolution, TypeList, is_dynamic};
 use crate::source::SourceText;
+use crate::stamp::Revision;
 use crate::symbol::{Name, Symbol, Symbols};
 use crate::syntax::literal;
 use crate::types::{Type, Types};
 
 /// A module's types, ops, attributes, names and locations. All of them only grow, and what passes
 /// add to takes `&self`, so graphs can be optimised in parallel.
-#[derive(Clone)]
 pub struct Context {
+    revision: Revision,
     pub(crate) declarations: Declarations,
     pub(crate) ops: OpTable,
-    pub(crate) types: Types,
+    pub(crate) types: Arc<Types>,
     pub(crate) symbols: Symbols,
-    pub(crate) attrs: AttrTable,
+    pub(crate) attrs: Arc<AttrTable>,
     pub(crate) buffers: BufferTable,
     pub(crate) locations: Locations,
     pub(crate) sources: FxHashMap<Symbol, Arc<SourceText>>,
@@ -48,17 +49,45 @@ pub struct Callee {
 impl Context {
     pub(crate) fn new(registry: Arc<Registry>, limits: Limits) -> Self {
         Self {
+            revision: Revision::fresh(),
             declarations: Declarations::default(),
-            types: Types::on_top_of(registry.types.clone()),
+            types: Arc::new(Types::on_top_of(registry.types.clone())),
             ops: OpTable::new(registry),
             symbols: Symbols::default(),
-            attrs: AttrTable::default(),
+            attrs: Arc::default(),
             locations: Locations::default(),
             sources: FxHashMap::default(),
             limits,
             text_files: Vec::new(),
             buffers: BufferTable::default(),
         }
+    }
+
+    /// A copy that shares the types and attributes.
+    pub(crate) fn snapshot(&self) -> Self {
+        Self {
+            revision: Revision::fresh(),
+            declarations: self.declarations.clone(),
+            ops: self.ops.clone(),
+            types: self.types.clone(),
+            symbols: self.symbols.clone(),
+            attrs: self.attrs.clone(),
+            buffers: self.buffers.clone(),
+            locations: self.locations.clone(),
+            sources: self.sources.clone(),
+            limits: self.limits,
+            text_files: self.text_files.clone(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// Voids every stamp, before a change that could make a valid graph invalid.
+    pub(crate) fn begin_revision(&mut self) {
+        self.revision = Revision::fresh();
     }
 
     /// The registry that the module was made with.
@@ -80,7 +109,10 @@ impl Context {
 
     /// Sets how large the module may be.
     pub fn set_limits(&mut self, limits: Limits) {
-        self.limits = limits;
+        if limits != self.limits {
+            self.begin_revision();
+            self.limits = limits;
+        }
     }
 
     /// The definition of `op`.
@@ -199,7 +231,7 @@ impl Context {
     }
 
     /// The graph that `node` names or calls.
-    pub(crate) fn referenced_graph(&self, node: NodeRef<'_>) -> Option<Symbol> {
+    pub fn referenced_graph(&self, node: NodeRef<'_>) -> Option<Symbol> {
         self.named_graph(node).or_else(|| Some(self.callee(node)?.name))
     }
 
@@ -305,7 +337,8 @@ impl Context {
 
     /// What the tables have allocated. The registry and the buffers are shared, and not counted.
     pub fn committed_memory(&self) -> Memory {
-        self.ops.committed_memory()
+        Memory::exactly(size_of::<(Types, [usize; 2])>() + size_of::<(AttrTable, [usize; 2])>())
+            + self.ops.committed_memory()
             + self.declarations.committed_memory()
             + self.types.committed_memory()
             + self.symbols.committed_memory()
@@ -315,6 +348,17 @@ impl Context {
             + Memory::of_map(&self.sources)
             + self.buffers.committed_memory()
             + Memory::of_vec(&self.text_files)
+    }
+}
+
+/// The copy has types and attributes of its own.
+impl Clone for Context {
+    fn clone(&self) -> Self {
+        Self {
+            types: Arc::new(Types::clone(&self.types)),
+            attrs: Arc::new(AttrTable::clone(&self.attrs)),
+            ..self.snapshot()
+        }
     }
 }
 

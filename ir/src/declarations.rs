@@ -38,7 +38,7 @@ impl Function {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Declaration {
     first: Function,
     /// The signature that the builder defined it with.

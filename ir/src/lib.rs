@@ -10,12 +10,14 @@ mod declarations;
 mod diagnostic;
 mod fingerprint;
 mod graph;
+mod graphs;
 mod link;
 mod location;
 mod module;
 mod op_id;
 pub mod ops;
 mod source;
+mod stamp;
 mod suggest;
 mod text;
 mod verify;
@@ -31,15 +33,16 @@ pub use declarations::Function;
 pub use diagnostic::render_frames;
 pub use fingerprint::Fingerprint;
 pub use graph::{
-    At, Block, BlockMap, BlockRef, Copier, Def, EditError, Extent, Graph, InlineHint, Inlining,
-    Linkage, NewNode, Node, NodeMap, NodeRef, Step, Treatment, UseRef, User, Value, ValueMap,
-    ValueRef, Walk,
+    At, Block, BlockMap, BlockRef, Carried, Control, Copier, Def, EditError, Extent, Graph, IfRef,
+    InlineHint, Inlining, Linkage, LoopLayout, LoopRef, NewNode, Node, NodeMap, NodeRef, ScopeRef,
+    Step, Treatment, UseRef, User, Value, ValueMap, ValueRef, Walk,
 };
+pub use graphs::Graphs;
 pub use limits::{LimitError, Limits};
 pub use link::LinkError;
 pub use location::{Chain, Frame, Location, Place, Span};
 pub use memory::Memory;
-pub use module::{Graphs, Module, NameError};
+pub use module::{Module, NameError};
 pub use op_id::{DefinedOp, Op};
 pub use ops::{Effects, OpDef, Operands, Registry, Traits};
 pub use source::SourceLine;

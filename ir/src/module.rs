@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use slotmap::{DefaultKey, SlotMap};
 
 use crate::context::Context;
 use crate::graph::{EditError, Graph, Linkage};
+use crate::graphs::Graphs;
 use crate::limits::{LimitError, Limits};
 use crate::memory::Memory;
 use crate::ops::Registry;
@@ -15,22 +15,11 @@ use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::Symbol;
 
 /// A program: graphs that call each other by name.
-#[derive(Clone)]
 pub struct Module {
     /// The tables that the graphs share.
     pub context: Context,
     /// The graphs. This is a field so that one can be edited while the context is read.
     pub graphs: Graphs,
-}
-
-/// The graphs of a module, in the order in which they print.
-#[derive(Clone, Default)]
-pub struct Graphs {
-    /// A dropped graph's slot is reused, and no other graph moves.
-    arena: SlotMap<DefaultKey, Graph>,
-    by_name: IndexMap<Symbol, DefaultKey, FxBuildHasher>,
-    /// What the dropped graphs had relabelled.
-    relabeled: u64,
 }
 
 /// A graph's name is wrong.
@@ -59,6 +48,22 @@ impl Module {
         }
     }
 
+    /// A copy that costs nothing for each node: the two share each graph until one of them edits
+    /// it, and share their tables of types and attributes, which only grow. Neither sees the other's
+    /// edits.
+    ///
+    /// The handles that exist now are valid in both. Use a later one only in the module that gave
+    /// it, since in the other it may name something else.
+    pub fn snapshot(&self) -> Self {
+        self.copy_from_parts(self.context.snapshot(), self.graphs.share())
+    }
+
+    /// Joins copies of this module's two parts. What was verified here is valid there.
+    fn copy_from_parts(&self, context: Context, mut graphs: Graphs) -> Self {
+        graphs.carry_stamps_over(self.context.revision(), context.revision());
+        Self { context, graphs }
+    }
+
     /// Adds an empty graph.
     pub fn add_graph(&mut self, name: &str) -> Result<&mut Graph, NameError> {
         let symbol = self.context.intern(name);
@@ -85,14 +90,7 @@ impl Module {
             .iter()
             .map(|name| self.graph(name.as_ref()).map(Graph::name))
             .collect::<Result<_, _>>()?;
-        for graph in self.graphs.iter_mut().filter(|graph| graph.linkage() != Linkage::Subgraph) {
-            graph.set_linkage(if entries.contains(&graph.name()) {
-                Linkage::Entry
-            } else {
-                Linkage::Internal
-            });
-        }
-        self.graphs.by_name.sort_by_cached_key(|name, _| !entries.contains(name));
+        self.graphs.set_entries(|name| entries.contains(&name));
         Ok(())
     }
 
@@ -153,7 +151,7 @@ impl Module {
 
     /// How often a node of any graph, past or present, has had to take a new position.
     pub fn relabeled_count(&self) -> u64 {
-        self.graphs.relabeled + self.graphs.iter().map(Graph::relabeled_count).sum::<u64>()
+        self.graphs.relabeled_count()
     }
 
     /// What the module has allocated, without its [buffers](Context::buffers), which are shared.
@@ -175,113 +173,9 @@ impl std::fmt::Debug for Module {
     }
 }
 
-impl Graphs {
-    /// The number of graphs.
-    pub fn len(&self) -> usize {
-        self.by_name.len()
-    }
-
-    /// Whether there is no graph.
-    pub fn is_empty(&self) -> bool {
-        self.by_name.is_empty()
-    }
-
-    /// The graph called `name`.
-    #[inline]
-    pub fn get(&self, name: Symbol) -> Option<&Graph> {
-        self.arena.get(*self.by_name.get(&name)?)
-    }
-
-    /// The graph called `name`, to edit.
-    #[inline]
-    pub fn get_mut(&mut self, name: Symbol) -> Option<&mut Graph> {
-        self.arena.get_mut(*self.by_name.get(&name)?)
-    }
-
-    /// Where the graph called `name` comes in [`iter`](Self::iter).
-    #[inline]
-    pub fn index_of(&self, name: Symbol) -> Option<usize> {
-        self.by_name.get_index_of(&name)
-    }
-
-    /// The graph that comes at `index` in [`iter`](Self::iter).
-    #[inline]
-    pub fn at(&self, index: usize) -> Option<&Graph> {
-        self.arena.get(*self.by_name.get_index(index)?.1)
-    }
-
-    /// The graphs in order.
-    pub fn iter(&self) -> impl Iterator<Item = &Graph> {
-        self.by_name.values().filter_map(|&key| self.arena.get(key))
-    }
-
-    /// The graphs, to edit, in no particular order.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Graph> {
-        self.arena.values_mut()
-    }
-
-    /// Adds `graph`, in place of any that has its name.
-    pub fn insert(&mut self, graph: Graph) -> &mut Graph {
-        let key = match self.by_name.entry(graph.name()) {
-            indexmap::map::Entry::Occupied(entry) => {
-                self.arena[*entry.get()] = graph;
-                *entry.get()
-            }
-            indexmap::map::Entry::Vacant(entry) => *entry.insert(self.arena.insert(graph)),
-        };
-        &mut self.arena[key]
-    }
-
-    /// Lets `edit` change the graph called `name` while it reads the others, among which that graph
-    /// is missing meanwhile.
-    pub fn edit<T>(
-        &mut self,
-        name: Symbol,
-        edit: impl FnOnce(&mut Graph, &Self) -> T,
-    ) -> Option<T> {
-        self.edit_many(&[name], |graphs, others| Some(edit(graphs.first_mut()?, others)))
-    }
-
-    /// As [`edit`](Self::edit), for several graphs at once. They come in the order of `names`.
-    pub fn edit_many<T>(
-        &mut self,
-        names: &[Symbol],
-        edit: impl FnOnce(&mut [Graph], &Self) -> T,
-    ) -> T {
-        let keys = names.iter().filter_map(|name| self.by_name.get(name).copied());
-        let (keys, mut graphs): (Vec<_>, Vec<_>) =
-            keys.filter_map(|key| Some((key, self.arena.detach(key)?))).unzip();
-        let outcome = edit(&mut graphs, self);
-        keys.into_iter().zip(graphs).for_each(|(key, graph)| self.arena.reattach(key, graph));
-        outcome
-    }
-
-    /// What the graphs have allocated.
-    pub fn committed_memory(&self) -> Memory {
-        let (Self { arena, by_name, .. }, slot) = (self, size_of::<(Graph, u32)>());
-        let slots = Memory { committed: (arena.capacity() + 1) * slot, live: arena.len() * slot };
-        slots + Memory::of_index_map(by_name) + arena.values().map(Graph::committed_memory).sum()
-    }
-
-    /// Takes out all graphs, in order.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Graph> {
-        self.by_name.drain(..).filter_map(|(_, key)| self.arena.remove(key))
-    }
-
-    /// Drops the graphs that fail `keep`.
-    pub fn retain(&mut self, mut keep: impl FnMut(&Graph) -> bool) {
-        self.by_name.retain(|_, &mut key| {
-            let is_kept = self.arena.get(key).is_some_and(&mut keep);
-            if !is_kept {
-                self.relabeled += self.arena.remove(key).map_or(0, |graph| graph.relabeled_count());
-            }
-            is_kept
-        });
-    }
-}
-
-impl std::fmt::Debug for Graphs {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
+/// The copy shares no graph or table, and the original's handles do not reach it.
+impl Clone for Module {
+    fn clone(&self) -> Self {
+        self.copy_from_parts(self.context.clone(), self.graphs.clone())
     }
 }

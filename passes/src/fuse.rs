@@ -24,7 +24,7 @@ impl Fuse {
         module
             .graphs
             .iter()
-            .flat_map(|graph| graph.body().all_nodes())
+            .flat_map(Graph::nodes_in_any_order)
             .any(|node| is_concat(node) && only_user(node).is_some_and(is_concat))
     }
 

@@ -180,6 +180,12 @@ impl AttrTable {
         attrs.0.checked_sub(1).and_then(|id| self.0.get(id)).map_or(&[], |entry| entry)
     }
 
+    /// Whether the table has given out this id.
+    #[inline]
+    pub fn contains(&self, attrs: Attrs) -> bool {
+        attrs.0.checked_sub(1).is_none_or(|id| self.0.get(id).is_some())
+    }
+
     pub fn committed_memory(&self) -> Memory {
         self.0.committed_memory()
     }

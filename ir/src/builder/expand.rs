@@ -41,13 +41,17 @@ impl Module {
         // An expansion may define further functions, which come last.
         let mut index = 0;
         while let Some(name) = self.graphs.at(index).map(Graph::name) {
+            index += 1;
+            // A graph with nothing to expand stays shared and verified.
+            if !self.graphs.get(name).is_some_and(|graph| self.expands_in(graph, &is_wanted)) {
+                continue;
+            }
             // The builder of an expansion borrows the whole module, so the graph steps out of it.
             let slot = self.graphs.get_mut(name).expect("the graph has just been found");
             let mut graph = std::mem::replace(slot, Graph::new(name));
             let outcome = self.expand_in(&mut graph, &is_wanted, 0);
             self.graphs.insert(graph);
             outcome?;
-            index += 1;
         }
         Ok(true)
     }
@@ -55,7 +59,13 @@ impl Module {
     /// Whether [`expand_ops`](Self::expand_ops) would find anything to do.
     pub fn has_expansions(&self, is_wanted: impl Fn(&OpDef) -> bool) -> bool {
         self.context.registry().has_extensions()
-            && self.graphs.iter().any(|graph| !self.expandable(graph, &is_wanted).is_empty())
+            && self.graphs.iter().any(|graph| self.expands_in(graph, &is_wanted))
+    }
+
+    fn expands_in(&self, graph: &Graph, is_wanted: impl Fn(&OpDef) -> bool) -> bool {
+        let mut defs = graph.nodes_in_any_order().map(|node| self.context.op(node.op()));
+        graph.linkage() != Linkage::Subgraph
+            && defs.any(|def| def.extension::<Expander>().is_some() && is_wanted(def))
     }
 
     fn expandable(&self, graph: &Graph, is_wanted: Wanted<'_>) -> Vec<(Node, Expander)> {

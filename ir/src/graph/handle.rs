@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::Graph;
 use super::storage::{BlockIdx, NodeIdx, Owner, ValueIdx};
 
-/// A number that one arena has to itself. It comes round again only after 2^32 others.
+/// A number that one arena has to itself, apart from its copies in snapshots. A handle from such a
+/// copy may lie past the end of this one. An epoch comes round again only after 2^32 others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(super) struct Epoch(NonZeroU32);
 
@@ -124,7 +125,7 @@ impl Graph {
 
     #[inline]
     pub(super) fn node_idx(&self, node: Node) -> Result<NodeIdx, EditError> {
-        self.check(node.epoch, node.idx, || !self.nodes[node.idx].is_erased())
+        self.check(node.epoch, node.idx, || self.is_live_node(node.idx))
     }
 
     #[inline]

@@ -5,12 +5,14 @@
 //! invalid states.
 
 mod clone;
+mod control;
 mod copy;
 mod dominance;
 mod edit;
 mod handle;
 mod integrity;
 mod links;
+mod loop_layout;
 mod maps;
 mod order;
 mod remap;
@@ -19,10 +21,12 @@ mod storage;
 mod view;
 mod walk;
 
+pub use control::{Carried, Control, IfRef, LoopRef, ScopeRef};
 pub use copy::{Copier, Inlining, Treatment};
 pub use edit::NewNode;
 use handle::Epoch;
 pub use handle::{At, Block, EditError, Node, User, Value};
+pub use loop_layout::LoopLayout;
 pub use maps::{BlockMap, NodeMap, ValueMap};
 pub(crate) use remap::Remap;
 pub use view::{BlockRef, Def, NodeRef, UseRef, ValueRef};
@@ -240,6 +244,21 @@ impl Graph {
         self.references.shrink_to_fit();
     }
 
+    /// A copy in which this graph's handles are valid.
+    pub(crate) fn clone_with_handles(&self) -> Self {
+        Self {
+            nodes: self.nodes.clone(),
+            blocks: self.blocks.clone(),
+            extra_values: self.extra_values.clone(),
+            value_lists: self.value_lists.clone(),
+            pooled_uses: self.pooled_uses.clone(),
+            pooled_users: self.pooled_users.clone(),
+            references: self.references.clone(),
+            moves: self.moves.clone(),
+            ..*self
+        }
+    }
+
     /// What the graph has allocated. This takes constant time.
     pub fn committed_memory(&self) -> Memory {
         Memory { live: self.node_count() * size_of::<NodeData>(), ..Memory::of_vec(&self.nodes) }
@@ -263,18 +282,7 @@ fn reserve<T>(arena: &mut Vec<T>, more: usize) {
 /// The copy has an epoch of its own: the original's handles do not reach it.
 impl Clone for Graph {
     fn clone(&self) -> Self {
-        Self {
-            epoch: Epoch::fresh(),
-            nodes: self.nodes.clone(),
-            blocks: self.blocks.clone(),
-            extra_values: self.extra_values.clone(),
-            value_lists: self.value_lists.clone(),
-            pooled_uses: self.pooled_uses.clone(),
-            pooled_users: self.pooled_users.clone(),
-            references: self.references.clone(),
-            moves: self.moves.clone(),
-            ..*self
-        }
+        Self { epoch: Epoch::fresh(), ..self.clone_with_handles() }
     }
 }
 

@@ -396,16 +396,22 @@ impl Graph {
     }
 
     #[inline]
+    pub(super) fn is_live_node(&self, node: NodeIdx) -> bool {
+        self.nodes.get(node.0 as usize).is_some_and(|node| !node.is_erased())
+    }
+
+    #[inline]
     pub(super) fn is_live_value(&self, value: ValueIdx) -> bool {
+        let slot = value.slot();
         match value.node() {
-            Some(node) => self.nodes[node].has_first_result(),
-            None => self.extra_values[value.slot()].index != ExtraValue::REMOVED,
+            Some(_) => self.nodes.get(slot).is_some_and(NodeData::has_first_result),
+            None => self.extra_values.get(slot).is_some_and(|it| it.index != ExtraValue::REMOVED),
         }
     }
 
     #[inline]
     pub(super) fn is_live_block(&self, block: BlockIdx) -> bool {
-        !self.nodes[self.blocks[block].owner].is_erased()
+        self.blocks.get(block.0 as usize).is_some_and(|block| !self.nodes[block.owner].is_erased())
     }
 
     /// The block around the node that owns `block`.

@@ -34,7 +34,7 @@ pub struct ValueRef<'g> {
 /// One use of a value.
 #[derive(Clone, Copy)]
 pub struct UseRef<'g> {
-    graph: &'g Graph,
+    pub(super) graph: &'g Graph,
     idx: UseIdx,
 }
 
@@ -76,6 +76,16 @@ impl Graph {
     pub fn references(&self) -> impl Iterator<Item = NodeRef<'_>> {
         let live = self.references.iter().filter(|&&idx| !self.nodes[idx].is_erased());
         live.map(|&idx| NodeRef { graph: self, idx })
+    }
+
+    /// Every node, those in nested blocks included, by a plain scan of the arena. This is quicker
+    /// than a walk, and only for questions whose answer does not depend on the order.
+    #[doc(hidden)]
+    #[inline]
+    pub fn nodes_in_any_order(&self) -> impl Iterator<Item = NodeRef<'_>> {
+        let slots = self.nodes[1..].iter().zip(1..);
+        let live = slots.filter(|(node, _)| !node.is_erased());
+        live.map(|(_, index)| NodeRef { graph: self, idx: NodeIdx(index) })
     }
 
     /// Whether it has any scope, in time linear in its blocks.

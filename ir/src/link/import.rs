@@ -85,6 +85,7 @@ impl<'a> Importer<'a> {
 
     /// Takes the step that cannot be undone, after which graphs can be remapped.
     pub(super) fn begin(&mut self, ops: OpTable) {
+        self.to.begin_revision();
         self.to.ops = ops;
         for &(before, file) in &self.from.text_files {
             let file = self.symbol(file);

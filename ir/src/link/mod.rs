@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 use crate::context::Context;
 use crate::diagnostic::render_frames;
 use crate::graph::{Graph, Linkage, NodeRef, Remap, ValueRef};
-use crate::module::{Graphs, Module, NameError};
+use crate::graphs::Graphs;
+use crate::module::{Module, NameError};
 use crate::op_id::Op;
 use crate::ops::{OpTable, TypeList};
 use crate::types::Type;
@@ -82,17 +83,14 @@ impl Module {
     pub fn extract(&self, entry: &str) -> Result<Self, NameError> {
         let entry = self.graph(entry)?.name();
         let mut part = Self::new(self.context.registry().clone());
-        part.context.limits = self.context.limits;
+        part.context.set_limits(self.context.limits);
         let mut importer = Importer::new(&self.context, &mut part.context);
         let ops =
             importer.merged_ops().expect("a module's ops do not clash with an empty module's");
         importer.begin(ops);
-        for mut graph in self
-            .reached_from(vec![entry])
-            .into_iter()
-            .filter_map(|name| self.graphs.get(name))
-            .cloned()
-        {
+        let revision = importer.to.revision();
+        for name in self.reached_from(vec![entry]) {
+            let Some(mut graph) = self.graphs.get(name).cloned() else { continue };
             if graph.linkage() != Linkage::Subgraph {
                 graph.set_linkage(if graph.name() == entry {
                     Linkage::Entry
@@ -101,7 +99,8 @@ impl Module {
                 });
             }
             graph.remap(&mut importer);
-            part.graphs.insert(graph);
+            let is_verified = self.graphs.is_verified(name, self.context.revision());
+            part.graphs.insert_verified(graph, is_verified.then_some(revision));
         }
         Ok(part)
     }

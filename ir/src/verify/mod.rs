@@ -7,6 +7,7 @@ use std::fmt;
 
 pub(crate) use typing::check_reference;
 
+use crate::context::Context;
 use crate::graph::{BlockMap, BlockRef, Graph, NodeRef, Step, User, ValueMap, ValueRef};
 use crate::location::Frame;
 use crate::module::Module;
@@ -37,16 +38,66 @@ impl std::error::Error for VerifyError {}
 
 impl Module {
     /// Checks scoping, order, use lists, arities, types, exits, call signatures and the limits.
+    ///
+    /// A module remembers what has been checked. If nothing has changed, this takes constant time.
+    /// Otherwise it checks the graphs that have been borrowed to be edited, and the calls of the
+    /// rest. A debug build checks everything, and panics if the memory was wrong.
     pub fn verify(&self) -> Result<(), Box<VerifyError>> {
+        let revision = self.context.revision();
+        if self.graphs.stamp().is_of(revision) {
+            debug_assert_eq!(self.verify_in_full().map_err(|error| error.message), Ok(()));
+            return Ok(());
+        }
+        let mut nodes = 0;
+        for (graph, stamp) in self.graphs.with_stamps() {
+            nodes += graph.node_count();
+            self.check_node_limit(graph, nodes)?;
+            if stamp.is_of(revision) && graph.references().all(|node| self.is_well_typed(node)) {
+                debug_assert_eq!(self.verify_graph(graph).map_err(|error| error.message), Ok(()));
+            } else {
+                self.verify_graph(graph)?;
+                stamp.set(revision);
+            }
+        }
+        self.graphs.stamp().set(revision);
+        Ok(())
+    }
+
+    /// As [`verify`](Self::verify), but takes nothing as checked before.
+    #[doc(hidden)]
+    pub fn verify_in_full(&self) -> Result<(), Box<VerifyError>> {
         let mut nodes = 0;
         self.graphs.iter().try_for_each(|graph| {
             nodes += graph.node_count();
-            let whole = |message: String| (User::from(graph.body().id()), message);
-            (self.context.limits().check_nodes(nodes).map_err(|error| whole(error.to_string())))
-                .and_then(|()| Verifier::new(self, graph).check())
-                .and_then(|()| graph.check_integrity().map_err(|message| whole(message.into())))
-                .map_err(|(culprit, message)| self.verify_error(graph, culprit, message))
+            self.check_node_limit(graph, nodes)?;
+            self.verify_graph(graph)
         })
+    }
+
+    /// Whether the types of `node` fit its op, the limits, and any graph or buffer that it names.
+    pub(crate) fn is_well_typed(&self, node: NodeRef<'_>) -> bool {
+        node.results().all(|result| check_type(&self.context, result).is_ok())
+            && typing::check_node(self, self.context.op(node.op()), node).is_ok()
+    }
+
+    /// `nodes` counts those of `graph` and of the graphs before it.
+    fn check_node_limit(&self, graph: &Graph, nodes: usize) -> Result<(), Box<VerifyError>> {
+        let outcome = self.context.limits().check_nodes(nodes);
+        outcome.map_err(|error| self.graph_error(graph, error))
+    }
+
+    fn verify_graph(&self, graph: &Graph) -> Result<(), Box<VerifyError>> {
+        // Such a name would come to mean whatever is interned next.
+        if graph.name().index() >= self.context.symbols.count() {
+            return Err(self.graph_error(graph, "the graph's name belongs to another module"));
+        }
+        let outcome = Verifier::new(self, graph).check();
+        outcome.map_err(|(culprit, message)| self.verify_error(graph, culprit, message))?;
+        graph.check_integrity().map_err(|message| self.graph_error(graph, message))
+    }
+
+    fn graph_error(&self, graph: &Graph, message: impl ToString) -> Box<VerifyError> {
+        self.verify_error(graph, graph.body().id().into(), message.to_string())
     }
 
     fn verify_error(&self, graph: &Graph, culprit: User, message: String) -> Box<VerifyError> {
@@ -58,6 +109,15 @@ impl Module {
             self.context.frames(graph.name(), node.map(NodeRef::location).unwrap_or_default());
         Box::new(VerifyError { message, graph: graph.name(), culprit, frames })
     }
+}
+
+#[inline]
+fn check_type(context: &Context, value: ValueRef<'_>) -> Result<(), String> {
+    if !context.types().contains(value.ty()) {
+        return Err("a type belongs to another module".into());
+    }
+    let depth = context.types().depth(value.ty());
+    context.limits().check_nesting(depth).map_err(|error| error.to_string())
 }
 
 struct Verifier<'m> {
@@ -104,7 +164,7 @@ impl<'m> Verifier<'m> {
         self.open[block.id()] = true;
         block.params().try_for_each(|param| {
             self.defined[param.id()] = true;
-            self.check_type(param)
+            check_type(&self.module.context, param)
         })
     }
 
@@ -126,8 +186,11 @@ impl<'m> Verifier<'m> {
     fn visit(&mut self, node: NodeRef<'_>) -> Result<(), String> {
         let def =
             self.module.context.ops.get(node.op()).ok_or("the op belongs to another module")?;
+        if !self.module.context.attrs.contains(node.attrs()) {
+            return Err("the attributes belong to another module".into());
+        }
         for result in node.results() {
-            self.check_type(result)?;
+            check_type(&self.module.context, result)?;
         }
         (self
             .check_in_scope(node.operands())
@@ -137,18 +200,6 @@ impl<'m> Verifier<'m> {
             node.results().for_each(|result| self.defined[result.id()] = true);
         }
         Ok(())
-    }
-
-    #[inline]
-    fn check_type(&self, value: ValueRef<'_>) -> Result<(), String> {
-        let context = &self.module.context;
-        if !context.types().contains(value.ty()) {
-            return Err("a type belongs to another module".into());
-        }
-        context
-            .limits()
-            .check_nesting(context.types().depth(value.ty()))
-            .map_err(|error| error.to_string())
     }
 
     #[inline]

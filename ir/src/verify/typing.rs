@@ -26,6 +26,10 @@ pub(super) fn check_node(module: &Module, def: &OpDef, node: NodeRef<'_>) -> Res
 
 fn check_in_full(module: &Module, def: &OpDef, node: NodeRef<'_>) -> Result<(), String> {
     let (context, types) = (&module.context, module.context.types());
+    // Calls are checked again through `Graph::references`, which would miss this one.
+    if def.callee_rule().is_some() && !node.op().refers_to_graph() {
+        return Err("belongs to another module".into());
+    }
     context.with_application(node, |application| {
         let declared = application.declared.unwrap_or_default();
         check_results(types, &def.result_types(application)?, declared)?;

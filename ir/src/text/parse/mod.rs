@@ -61,7 +61,7 @@ impl<'a> Parser<'a> {
     pub fn read<'t>(&self, text: &'t str) -> Result<Unverified<'t>, Box<ParseError>> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut module = Module::new(self.registry.clone());
-        module.context.limits = self.limits;
+        module.context.set_limits(self.limits);
         module.context.text_files = vec![(0, module.context.intern(self.file))];
         let mut reader = Reader::new(module, text);
         reader.read_module().map_err(|error| {

@@ -92,7 +92,7 @@ impl Input {
         let compile = |engine| Program::new(&self.flat, engine).unwrap();
         let (seconds, nodes) = match stage {
             "parse" => (best(|| (), |()| self.parser.read(&self.text).unwrap()), parsed),
-            "verify" => (best(|| (), |()| self.flat.verify().unwrap()), flat),
+            "verify" => (best(|| (), |()| self.flat.verify_in_full().unwrap()), flat),
             "inline-all" if self.parsed.graphs.len() == self.flat.graphs.len() => return None,
             "jit" if compile(Engine::Jit).engine() != Engine::Jit => return None,
             "inline-all" | "default" => (transform(&self.parsed), flat.max(parsed)),

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use inlayer_ir::eval::{Builtin, Evaluation};
 use inlayer_ir::{
-    At, BlockMap, Graph, Module, Node, NodeMap, NodeRef, Op, Step, Traits, ValueRef, Walk,
+    At, BlockMap, Control, Graph, Module, Node, NodeMap, NodeRef, Step, Traits, ValueRef, Walk,
 };
 
 use crate::analysis::{Aliases, Facts, leaks_uninitialized, maybe_uninitialized};
@@ -73,10 +73,9 @@ fn plan(graph: &Graph, facts: Facts<'_>, leaks_uninitialized: bool) -> Vec<(Node
     while let Some(step) = walk.next(graph) {
         let was_sure = is_sure_to_run;
         is_sure_to_run = match step {
-            Step::Enter(block) => block.owner().is_some_and(|owner| {
-                owner.op() == Op::LOOP
-                    && facts.flag(owner.operand(1)) == Some(true)
-                    && facts.int(owner.operand(0)) > Some(0)
+            Step::Enter(block) => block.owning_loop().is_some_and(|looping| {
+                facts.flag(Some(looping.enters())) == Some(true)
+                    && facts.int(Some(looping.limit())) > Some(0)
             }),
             Step::Node(node) => {
                 was_sure && !facts.effects(node).has(Traits::RAISES | Traits::DIVERGES)
@@ -85,13 +84,15 @@ fn plan(graph: &Graph, facts: Facts<'_>, leaks_uninitialized: bool) -> Vec<(Node
         };
         match step {
             Step::Enter(block) => {
-                let op = block.owner().map(NodeRef::op);
-                loops.extend(block.owner().filter(|_| op == Some(Op::LOOP)));
-                floors.push(if matches!(op, Some(Op::LOOP | Op::SCOPE)) {
-                    floors[floors.len() - 1]
-                } else {
-                    loops.len()
-                });
+                let floor = match block.owner().and_then(NodeRef::control) {
+                    Some(Control::Loop(looping)) => {
+                        loops.push(looping.node());
+                        floors[floors.len() - 1]
+                    }
+                    Some(Control::Scope(_)) => floors[floors.len() - 1],
+                    Some(Control::If(_)) | None => loops.len(),
+                };
+                floors.push(floor);
                 levels[block.id()] = loops.len() as u32;
             }
             Step::Leave(block) => {

@@ -2,7 +2,8 @@
 
 use inlayer_ir::eval::{Operator, Scalar};
 use inlayer_ir::{
-    At, Block, EditError, Graph, Location, NewNode, Node, Op, Step, Type, Value, ValueRef,
+    At, Block, EditError, Graph, Location, LoopLayout, LoopRef, NewNode, Node, Op, Step, Type,
+    Value, ValueRef,
 };
 
 use crate::analysis::Facts;
@@ -51,16 +52,16 @@ impl GraphPass for Unroll {
             .walk()
             .filter_map(|step| if let Step::Close(node) = step { Some(node) } else { None });
         let loops: Vec<Node> = innermost_first
-            .filter(|&node| node.op() == Op::LOOP && facts.is_counted(node))
+            .filter(|&node| node.as_loop().is_some_and(|looping| facts.is_counted(looping)))
             .map(|node| node.id())
             .collect();
         let (allowance, mut changed) = (facts.node_allowance(graph), false);
         for node in loops {
-            let looping = graph.node(node)?;
-            let body = looping.blocks().next().ok_or(EditError::Arity)?;
+            let looping = view(graph, node)?;
+            let body = looping.body();
             let (size, count) = (
                 1 + body.all_nodes().take(self.budget).count(),
-                facts.int(looping.operand(0)).map(|count| count.max(0) as usize),
+                facts.int(Some(looping.limit())).map(|count| count.max(0) as usize),
             );
             // New arithmetic is in the dialect of the old, so that TorchScript stays TorchScript.
             let arithmetic = || {
@@ -74,7 +75,7 @@ impl GraphPass for Unroll {
                         .map(|operator| like(operator.on(Scalar::Int)));
                 Some([add?, sub?, mul?, div?])
             };
-            let (location, body_id) = (looping.location(), body.id());
+            let (location, body_id) = (looping.node().location(), body.id());
             // Half of the room is left for the arithmetic and the remainder of a partial unrolling.
             let budget = self.budget.min(allowance.saturating_sub(graph.node_count() + 8) / 2);
             if let Some(count) = count.filter(|count| count.saturating_mul(size) <= budget) {
@@ -94,6 +95,14 @@ impl GraphPass for Unroll {
         }
         Ok(changed)
     }
+}
+
+fn view(graph: &Graph, node: Node) -> Result<LoopRef<'_>, EditError> {
+    graph.node(node)?.as_loop().ok_or(EditError::Stale)
+}
+
+fn ids<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Value> {
+    values.map(ValueRef::id).collect()
 }
 
 struct Unroller<'a> {
@@ -122,73 +131,69 @@ impl Unroller<'_> {
             .insert_value(at, NewNode::new(op, &operands, &[Type::INT]).location(self.location))
     }
 
-    fn operands(&self) -> Result<Vec<Value>, EditError> {
-        Ok(self.graph.node(self.node)?.operands().map(ValueRef::id).collect())
-    }
-
-    /// Copies the body for one iteration. `state` is the condition, and then the carried values.
+    /// Copies the body for one iteration, and replaces `carried` by the values for the next. Gives
+    /// the condition for that.
     fn iterate(
         &mut self,
         at: At,
         iteration: Value,
-        mut state: Vec<Value>,
-    ) -> Result<Vec<Value>, EditError> {
-        state[0] = iteration;
-        self.graph.clone_block(self.body, &state, at)
+        carried: &mut Vec<Value>,
+    ) -> Result<Value, EditError> {
+        let args = LoopLayout::params(iteration, carried.drain(..));
+        let yields = self.graph.clone_block(self.body, &args, at)?;
+        let (&goes_on, next) = LoopLayout::split_yields(&yields).ok_or(EditError::Arity)?;
+        carried.extend(next);
+        Ok(goes_on)
     }
 
     fn fully(mut self, count: usize) -> Result<(), EditError> {
-        let mut state = self.operands()?.split_off(1);
+        let mut carried = ids(view(self.graph, self.node)?.initial());
         for iteration in 0..count {
             let iteration = self.int(iteration)?;
-            state = self.iterate(At::Before(self.node), iteration, state)?;
+            self.iterate(At::Before(self.node), iteration, &mut carried)?;
         }
-        self.graph.replace_node(self.node, &state[1..])
+        self.graph.replace_node(self.node, &carried)
     }
 
     fn partly(mut self, factor: usize, [add, sub, mul, div]: [Op; 4]) -> Result<(), EditError> {
-        let (before, mut operands, step) =
-            (At::Before(self.node), self.operands()?, self.int(factor)?);
+        let old = view(self.graph, self.node)?;
+        let [limit, enters, counter] =
+            [old.limit(), old.enters(), old.iteration()].map(ValueRef::id);
+        let initial = ids(old.initial());
+        let params: Vec<Type> = old.carried().map(ValueRef::ty).collect();
+        let narrower = |(&param, result): (&Type, ValueRef<'_>)| {
+            if self.facts.types().is_subtype(param, result.ty()) { param } else { result.ty() }
+        };
+        let results: Vec<Type> = params.iter().zip(old.node().results()).map(narrower).collect();
+
+        let before = At::Before(self.node);
+        let step = self.int(factor)?;
         let offsets = (0..factor).map(|offset| self.int(offset)).collect::<Result<Vec<_>, _>>()?;
         // Rounding to zero leaves nothing over for a negative count.
-        let rounds = self.apply(before, div, [operands[0], step])?;
+        let rounds = self.apply(before, div, [limit, step])?;
         let done = self.apply(before, mul, [rounds, step])?;
-        let (left, go) = (self.apply(before, sub, [operands[0], done])?, operands[1]);
+        let left = self.apply(before, sub, [limit, done])?;
 
-        let old = self.graph.block(self.body)?;
-        let (counter, params): (_, Vec<Type>) =
-            (old.param(0).ok_or(EditError::Arity)?.id(), old.params().map(ValueRef::ty).collect());
-        operands[0] = rounds;
-        let results: Vec<Type> = params[1..]
-            .iter()
-            .zip(self.graph.node(self.node)?.results())
-            .map(|(&param, result)| {
-                if self.facts.types().is_subtype(param, result.ty()) { param } else { result.ty() }
-            })
-            .collect();
+        let operands = LoopLayout::operands(rounds, enters, initial);
         let main = self
             .graph
             .insert(before, NewNode::new(Op::LOOP, &operands, &results).location(self.location))?;
         let block = self.graph.add_block(main)?;
-        let mut state = params
-            .iter()
-            .enumerate()
-            .map(|(index, &ty)| {
-                self.graph.add_param(block, if index == 0 { Type::INT } else { ty })
-            })
-            .collect::<Result<Vec<_>, _>>()?;
-        let first = self.apply(At::End(block), mul, [state[0], step])?;
+        for ty in LoopLayout::params(Type::INT, params) {
+            self.graph.add_param(block, ty)?;
+        }
+        let new = view(self.graph, main)?;
+        let (round, mut carried) = (new.iteration().id(), ids(new.carried()));
+        let first = self.apply(At::End(block), mul, [round, step])?;
+        let mut goes_on = enters;
         for offset in offsets {
             let iteration = self.apply(At::End(block), add, [first, offset])?;
-            state = self.iterate(At::End(block), iteration, state)?;
+            goes_on = self.iterate(At::End(block), iteration, &mut carried)?;
         }
-        self.graph.set_operands(block, &state)?;
+        self.graph.set_operands(block, &LoopLayout::yields(goes_on, carried))?;
 
-        let rest: Vec<Value> = [left, go]
-            .into_iter()
-            .chain(self.graph.node(main)?.results().map(ValueRef::id))
-            .collect();
-        self.graph.set_operands(self.node, &rest)?;
+        let so_far = self.graph.node(main)?.results().map(ValueRef::id);
+        self.graph.set_operands(self.node, &LoopLayout::operands(left, enters, so_far))?;
         let iteration = self.apply(At::Start(self.body), add, [done, done])?;
         self.graph.replace_uses(counter, iteration)?;
         self.graph.set_type(counter, Type::INT)?;

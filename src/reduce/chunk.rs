@@ -65,13 +65,8 @@ pub(super) fn ids<'g>(values: impl Iterator<Item = ValueRef<'g>>) -> Vec<Value> 
     values.map(ValueRef::id).collect()
 }
 
-/// The first `fixed` of `values`, and those of the others whose entry in `keep` is true.
-pub(super) fn kept<'g>(
-    values: impl Iterator<Item = ValueRef<'g>>,
-    fixed: usize,
-    keep: &[bool],
-) -> Vec<Value> {
-    let keep = std::iter::repeat_n(&true, fixed).chain(keep);
+/// Those of `values` whose entry in `keep` is true.
+pub(super) fn kept<'g>(values: impl Iterator<Item = ValueRef<'g>>, keep: &[bool]) -> Vec<Value> {
     ids(values.zip(keep).filter_map(|(value, keep)| keep.then_some(value)))
 }
 

@@ -1,6 +1,6 @@
 //! Cuts at branches, loops and scopes.
 
-use inlayer_ir::{Block, Graph, Module, Node, NodeRef, Op, Step};
+use inlayer_ir::{Block, Graph, LoopLayout, Module, Node, NodeRef, Step};
 
 use super::chunk::{Chunk, Edited, dropped, each_node, ids, kept};
 
@@ -20,15 +20,18 @@ pub(super) fn unwrap(module: &mut Module, chunk: &mut Chunk, index: usize) -> Ed
 }
 
 fn splice(graph: &mut Graph, node: Node, block: Block) -> Edited {
-    let view = graph.node(node)?;
-    let is_loop = view.op() == Op::LOOP;
+    let looping = graph.node(node)?.as_loop();
+    let is_loop = looping.is_some();
     // A loop's limit stands in for its iteration.
-    let args = view.operands().take(1).chain(view.operands().skip(2));
-    for (param, arg) in ids(graph.block(block)?.params()).into_iter().zip(ids(args)) {
+    let args =
+        looping.map(|looping| LoopLayout::params(looping.limit().id(), ids(looping.initial())));
+    for (param, arg) in ids(graph.block(block)?.params()).into_iter().zip(args.unwrap_or_default())
+    {
         graph.replace_uses(param, arg)?;
     }
     if let Some(yields) = graph.splice_block(block)? {
-        graph.replace_node(node, &yields[usize::from(is_loop)..])?;
+        let carried = LoopLayout::split_yields(&yields).filter(|_| is_loop).map(|(_, next)| next);
+        graph.replace_node(node, carried.unwrap_or(&yields))?;
     }
     Ok(())
 }
@@ -40,25 +43,30 @@ pub(super) fn drop_results(module: &mut Module, chunk: &mut Chunk) -> Edited {
         if !keep.contains(&false) {
             return Ok(());
         }
-        for (block, fixed) in ends(graph.node(node)?) {
-            graph.set_operands(block, &kept(graph.block(block)?.yields(), fixed, &keep))?;
+        for block in ends(graph.node(node)?) {
+            let yields = match graph.node(node)?.as_loop() {
+                Some(looping) => {
+                    let goes_on = looping.goes_on().ok_or("the loop's body ends in an exit")?;
+                    LoopLayout::yields(goes_on.id(), kept(looping.next(), &keep))
+                }
+                None => kept(graph.block(block)?.yields(), &keep),
+            };
+            graph.set_operands(block, &yields)?;
         }
         for result in dropped(graph.node(node)?.results(), &keep) {
             StandIn::Earlier.replace(context, graph, result)?;
         }
-        if graph.node(node)?.op() == Op::LOOP {
+        if graph.node(node)?.as_loop().is_some() {
             drop_carried(graph, node, &keep)?;
         }
         Ok(graph.retain_results(node, &keep)?)
     })
 }
 
-/// The blocks that give `node` its results, each with how many other values it yields first.
-fn ends(node: NodeRef<'_>) -> Vec<(Block, usize)> {
+/// The blocks that give `node` its results.
+fn ends(node: NodeRef<'_>) -> Vec<Block> {
     let end = |step| match step {
-        Step::Leave(block) if block.target() == Some(node) => {
-            Some((block.id(), usize::from(node.op() == Op::LOOP)))
-        }
+        Step::Leave(block) if block.target() == Some(node) => Some(block.id()),
         _ => None,
     };
     node.blocks().flat_map(|block| block.walk()).filter_map(end).collect()
@@ -66,15 +74,15 @@ fn ends(node: NodeRef<'_>) -> Vec<(Block, usize)> {
 
 /// What is no longer carried keeps its first value.
 fn drop_carried(graph: &mut Graph, node: Node, keep: &[bool]) -> Edited {
-    let view = graph.node(node)?;
-    let body = view.blocks().next().ok_or("the loop has no block")?;
-    let (params, firsts) =
-        (dropped(body.params().skip(1), keep), dropped(view.operands().skip(2), keep));
-    let (body, operands) = (body.id(), kept(view.operands(), 2, keep));
+    let looping = graph.node(node)?.as_loop().ok_or("the node is no loop")?;
+    let (params, firsts) = (dropped(looping.carried(), keep), dropped(looping.initial(), keep));
+    let (limit, enters) = (looping.limit().id(), looping.enters().id());
+    let operands = LoopLayout::operands(limit, enters, kept(looping.initial(), keep));
+    let body = looping.body().id();
     params
         .into_iter()
         .zip(firsts)
         .try_for_each(|(param, first)| graph.replace_uses(param, first))?;
     graph.set_operands(node, &operands)?;
-    Ok(graph.retain_params(body, &[&[true], keep].concat())?)
+    Ok(graph.retain_params(body, &LoopLayout::params(true, keep.iter().copied()))?)
 }

@@ -67,7 +67,8 @@ pub(super) fn drop_params(module: &mut Module, chunk: &mut Chunk) -> Edited {
         }
         for Site { caller, node, first_arg } in calls_of(module, name) {
             let caller = graph(module, caller)?;
-            caller.set_operands(node, &kept(caller.node(node)?.operands(), first_arg, &keep))?;
+            let keep = [&vec![true; first_arg][..], &keep].concat();
+            caller.set_operands(node, &kept(caller.node(node)?.operands(), &keep))?;
             forget_signature(caller, node)?;
         }
         let callee = module.graphs.get_mut(name).ok_or(EditError::Stale)?;
@@ -86,7 +87,7 @@ pub(super) fn drop_results(module: &mut Module, chunk: &mut Chunk) -> Edited {
         if !keep.contains(&false) {
             continue;
         }
-        callee.set_operands(callee.body().id(), &kept(callee.body().yields(), 0, &keep))?;
+        callee.set_operands(callee.body().id(), &kept(callee.body().yields(), &keep))?;
         for Site { caller, node, .. } in calls_of(module, name) {
             let caller = module.graphs.get_mut(caller).ok_or(EditError::Stale)?;
             for result in dropped(caller.node(node)?.results(), &keep) {

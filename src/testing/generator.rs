@@ -5,7 +5,8 @@ use std::sync::Arc;
 use inlayer_ir::eval::Data;
 use inlayer_ir::ops::DefineError;
 use inlayer_ir::{
-    Attr, Built, Context, Function, Graph, InlineHint, Module, Op, Registry, Type, ValueRef,
+    Attr, Built, Context, Function, Graph, InlineHint, LoopLayout, LoopRef, Module, NodeRef, Op,
+    Registry, Type, ValueRef,
 };
 
 use super::body::{Body, Palette};
@@ -122,10 +123,9 @@ fn add_loop_conditions(
     let loops = graph
         .body()
         .all_nodes()
-        .filter(|node| node.op() == Op::LOOP && node.operand(0).is_some_and(is_counted));
-    let bodies = loops
-        .flat_map(|node| node.blocks())
-        .filter(|body| body.exit().is_none() && choices.one_in(3));
+        .filter_map(NodeRef::as_loop)
+        .filter(|looping| is_counted(looping.limit()));
+    let bodies = loops.map(LoopRef::body).filter(|body| body.exit().is_none() && choices.one_in(3));
     let conditions = bodies.filter_map(|body| {
         let computed =
             body.nodes().filter(|node| !node.has_blocks() && node.op() != Op::UNINITIALIZED);
@@ -138,8 +138,7 @@ fn add_loop_conditions(
                 .id(),
         ))
     });
-    Ok(conditions
-        .collect::<Vec<_>>()
-        .into_iter()
-        .try_for_each(|(body, condition)| graph.set_operand(body, 0, condition))?)
+    Ok(conditions.collect::<Vec<_>>().into_iter().try_for_each(|(body, condition)| {
+        graph.set_operand(body, LoopLayout::GOES_ON, condition)
+    })?)
 }

@@ -50,7 +50,7 @@ pub(crate) fn check(calls: &[Call]) -> usize {
         }
         _ = builder.finish();
     }
-    module.verify().unwrap_or_else(|error| panic!("{error}\n{module}"));
+    module.verify_in_full().unwrap_or_else(|error| panic!("{error}\n{module}"));
     module.graphs.len()
 }
 
@@ -108,9 +108,11 @@ impl Pools {
             19 => {
                 return b.bool(true).and_then(|flag| b.begin_if(if first < 64 { x } else { flag }));
             }
-            20 => return b.begin_else(),
+            20 if first < 128 => return b.begin_else(),
+            20 => return b.begin_else_with(x),
             21 if first < 128 => return b.begin_loop(),
             21 => b.begin_for(x)?,
+            23 if first >= 128 => b.end_with((first < 224).then_some(x))?,
             22 | 23 => return b.end(),
             24 if first < 128 => return b.break_(),
             24 => return b.continue_(),

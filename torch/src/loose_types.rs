@@ -7,8 +7,8 @@
 //!    through a cast, which raises if the print was wrong.
 
 use inlayer_ir::{
-    At, BlockRef, Context, EditError, Graph, Module, NewNode, Node, NodeRef, Op, Symbol, Type,
-    TypeKind, Types, UseRef, User, Value, ValueMap, ValueRef,
+    At, BlockRef, Context, EditError, Graph, LoopLayout, Module, NewNode, Node, NodeRef, Op,
+    Symbol, Type, TypeKind, Types, UseRef, User, Value, ValueMap, ValueRef,
 };
 
 const AUTOGRAD_TESTS: [&str; 3] =
@@ -96,25 +96,19 @@ fn loose_flows(types: &Types, graph: &Graph) -> Vec<(Value, Type)> {
 
 /// The parameter and the result that stand for a loop's carried value with this index.
 fn carried(looping: NodeRef<'_>, index: usize) -> impl Iterator<Item = ValueRef<'_>> {
-    let param = looping.blocks().next().and_then(|block| block.param(index + 1));
+    let param = looping.blocks().next().and_then(|block| block.param(LoopLayout::param_of(index)));
     param.into_iter().chain(looping.result(index))
 }
 
 /// The values that a branch, loop or scope makes of a value that is used so.
 fn destinations<'g>(graph: &'g Graph, usage: UseRef<'g>) -> Vec<ValueRef<'g>> {
-    // A loop first takes a limit and a condition, and its block yields a condition.
-    let (target, skipped) = match usage.user() {
-        User::Node(_) => (usage.node().filter(|node| node.op() == Op::LOOP), 2),
-        User::Terminator(block) => (graph.block(block).ok().and_then(BlockRef::target), 1),
-    };
-    match target {
-        Some(node) if node.op() == Op::LOOP => {
-            let index = usage.index().checked_sub(skipped);
-            index.into_iter().flat_map(|index| carried(node, index)).collect()
-        }
-        Some(node) if node.op().is_control() => node.result(usage.index()).into_iter().collect(),
-        _ => Vec::new(),
+    if let Some((looping, index)) = usage.carried_by() {
+        return carried(looping.node(), index).collect();
     }
+    let User::Terminator(block) = usage.user() else { return Vec::new() };
+    let target = graph.block(block).ok().and_then(BlockRef::target);
+    let branch_or_scope = target.filter(|node| matches!(node.op(), Op::IF | Op::SCOPE));
+    branch_or_scope.and_then(|node| node.result(usage.index())).into_iter().collect()
 }
 
 /// Casts the widened operands of `node` back to their `printed` types, if it needs those.
@@ -129,7 +123,7 @@ fn cast_operands(
         return Ok(());
     }
     // What a loop carries has been widened with its operands.
-    let count = if view.op() == Op::LOOP { 2 } else { usize::MAX };
+    let count = if view.op() == Op::LOOP { LoopLayout::operand_of(0) } else { usize::MAX };
     let operands: Vec<Value> = view.operands().take(count).map(ValueRef::id).collect();
     let location = view.location();
     let graph = module.graphs.get_mut(name).ok_or(EditError::Stale)?;

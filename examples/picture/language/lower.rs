@@ -193,15 +193,16 @@ impl<'a, 's> Lowering<'a, 's> {
             // The right side runs only if the left has not settled it.
             Step::Binary(operator @ (Operator::And | Operator::Or), right) => {
                 self.at(span).expect("a condition", left, Type::BOOL)?;
-                let outcome = self.builder.variable(operator.name(), left)?;
                 self.builder.begin_if(left)?;
-                if *operator == Operator::Or {
-                    self.builder.begin_else()?;
+                if *operator == Operator::And {
+                    let right = self.typed("a condition", right, Type::BOOL)?;
+                    self.builder.begin_else_with(right)?;
+                    self.builder.end_with(left)
+                } else {
+                    self.builder.begin_else_with(left)?;
+                    let right = self.typed("a condition", right, Type::BOOL)?;
+                    self.builder.end_with(right)
                 }
-                let right = self.typed("a condition", right, Type::BOOL)?;
-                self.builder.set(outcome, right)?;
-                self.builder.end()?;
-                self.builder.get(outcome)
             }
             Step::Binary(operator, right) => {
                 let right = self.expr(right)?;

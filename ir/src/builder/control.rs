@@ -5,7 +5,7 @@
 
 use super::regions::{ConstructKind, Edge};
 use super::{Builder, Built};
-use crate::graph::{At, Block, EditError, NewNode, Node, Value};
+use crate::graph::{At, Block, EditError, LoopLayout, NewNode, Node, Value};
 use crate::op_id::Op;
 use crate::types::Type;
 
@@ -21,18 +21,7 @@ impl Builder<'_> {
 
     /// Goes on to the code that runs otherwise.
     pub fn begin_else(&mut self) -> Built<()> {
-        let construct = self.regions.innermost();
-        let Some(node) =
-            construct.node.filter(|_| construct.kind == ConstructKind::If && !construct.has_else)
-        else {
-            return Err(self.error("`else` has no `if` to belong to"));
-        };
-        let index = self.end_block(Vec::new())?;
-        self.regions.constructs[index].has_else = true;
-        self.regions.is_reachable = self.regions.constructs[index].entry.is_reachable;
-        self.regions.open(index);
-        self.block = self.graph.add_block(node)?;
-        Ok(())
+        self.begin_else_with(None)
     }
 
     /// Starts a loop that runs until something breaks out of it.
@@ -51,7 +40,7 @@ impl Builder<'_> {
     pub fn end(&mut self) -> Built<()> {
         match self.regions.innermost().kind {
             ConstructKind::If => {
-                if !self.regions.innermost().has_else {
+                if self.regions.innermost().first_arm.is_none() {
                     self.begin_else()?;
                 }
                 self.end_construct(Vec::new())
@@ -59,9 +48,9 @@ impl Builder<'_> {
             ConstructKind::InsideLoop => {
                 self.end_scope(Vec::new())?;
                 let construct = self.regions.innermost();
-                let (go, finishes) =
-                    (construct.operands[1], construct.entry.is_reachable && !construct.is_endless);
-                self.end_construct(vec![go])?;
+                let always = construct.operands[LoopLayout::ENTERS];
+                let finishes = construct.entry.is_reachable && !construct.is_endless;
+                self.end_construct(LoopLayout::yields(always, []))?;
                 self.regions.is_reachable = finishes;
                 self.end_scope(Vec::new()).map(drop)
             }
@@ -167,7 +156,7 @@ impl Builder<'_> {
     }
 
     fn open_loop(&mut self, limit: Value, is_endless: bool) -> Built<Value> {
-        let operands = vec![limit, self.bool(true)?];
+        let operands = LoopLayout::operands(limit, self.bool(true)?, []);
         self.open_scope(ConstructKind::AroundLoop, Vec::new());
         let node = self.graph.insert(
             At::End(self.block),
@@ -211,7 +200,7 @@ impl Builder<'_> {
     }
 
     /// Ends an arm or a loop's body, and gives its construct.
-    fn end_block(&mut self, yields: Vec<Value>) -> Built<usize> {
+    pub(super) fn end_block(&mut self, yields: Vec<Value>) -> Built<usize> {
         let index = self.regions.close();
         self.regions.end_block(self.block);
         if self.regions.exit.take().is_none() {

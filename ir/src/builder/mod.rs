@@ -5,6 +5,7 @@
 
 mod control;
 mod expand;
+mod if_value;
 mod nodes;
 mod regions;
 mod signatures;
@@ -21,12 +22,15 @@ pub use variables::Variable;
 
 use crate::declarations::Function;
 use crate::diagnostic::render_frames;
-use crate::graph::{At, Block, Def, EditError, Graph, InlineHint, Linkage, NewNode, Node, Value};
+use crate::graph::{
+    At, Block, Def, EditError, Graph, InlineHint, Linkage, NewNode, Node, NodeRef, Value,
+};
 use crate::limits::LimitError;
 use crate::location::{Frame, Location};
 use crate::module::{Module, NameError};
 use crate::op_id::Op;
 use crate::ops::{TypeList, check_arguments};
+use crate::stamp::Revision;
 use crate::symbol::Symbol;
 use crate::types::{Type, Types};
 use regions::{ConstructKind, Regions};
@@ -76,6 +80,8 @@ pub struct Builder<'m> {
     resolved: nodes::Resolved,
     /// The functions that it calls or names.
     used: IndexSet<Function, FxBuildHasher>,
+    /// The revision that every node has been checked in, as it stands; none if there is no such.
+    checked_in: Option<Revision>,
 }
 
 impl Module {
@@ -132,6 +138,7 @@ impl<'m> Builder<'m> {
         let placeholders =
             graph.insert(At::End(block), NewNode::new(Op::UNINITIALIZED, &[], &[]))?;
         let mut builder = Self {
+            checked_in: Some(module.context.revision()),
             module,
             function,
             regions: Regions::new(&graph),
@@ -155,6 +162,7 @@ impl<'m> Builder<'m> {
 
     /// The module, for its types and spans, and to declare or define other functions meanwhile.
     pub fn module(&mut self) -> &mut Module {
+        self.note_revision();
         self.module
     }
 
@@ -247,8 +255,27 @@ impl<'m> Builder<'m> {
         self.seal()?;
         self.within_limit(self.module.check_budget(self.graph.committed_memory().committed))?;
         self.module.context.declarations.note_definition(self.function);
-        self.module.graphs.insert(self.graph);
+        self.note_revision();
+        let is_sure = |_: &Revision| self.graph.nodes_in_any_order().all(|node| self.is_sure(node));
+        let verified_in = self.checked_in.filter(is_sure);
+        self.module.graphs.insert_verified(self.graph, verified_in);
         Ok(self.function)
+    }
+
+    /// Whoever last borrowed the module may have changed its limits, or replaced it. This runs before
+    /// each further borrow too, which could put the first module back.
+    fn note_revision(&mut self) {
+        self.checked_in.take_if(|revision| *revision != self.module.context.revision());
+    }
+
+    /// Whether the verifier need not check the types of `node` again. It checks every reference to
+    /// a graph anyway. A dialect's rule may answer otherwise now that the results are stated, so it
+    /// is asked as the verifier would ask.
+    #[inline]
+    fn is_sure(&self, node: NodeRef<'_>) -> bool {
+        let op = node.op();
+        let is_standard = self.module.context.registry().is_standard(op) && op != Op::BUFFER;
+        is_standard || op.refers_to_graph() || self.module.is_well_typed(node)
     }
 
     fn seal(&mut self) -> Built<()> {

@@ -32,6 +32,23 @@ pub(super) struct Edge {
     pub(super) yields: Vec<Value>,
 }
 
+/// How an arm ends, from the least to the most say in the type of the result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    /// In a `return`, `break` or `continue`.
+    Exit,
+    /// Where control cannot reach, as after a `raise`.
+    Unreached,
+    Reached,
+}
+
+/// What an arm that has been built gives.
+#[derive(Clone, Copy)]
+pub(super) struct Arm {
+    pub(super) ending: Ending,
+    pub(super) given: Option<(Value, Type)>,
+}
+
 pub(super) struct Construct {
     pub(super) kind: ConstructKind,
     /// For a scope, none until it ends, and none for good if nothing exits it.
@@ -45,7 +62,8 @@ pub(super) struct Construct {
     /// The operands of a loop.
     pub(super) operands: Vec<Value>,
     pub(super) results: Vec<Type>,
-    pub(super) has_else: bool,
+    /// For an `if` that has got to its `else`, the arm before that.
+    pub(super) first_arm: Option<Arm>,
     /// A loop that only an exit ends.
     pub(super) is_endless: bool,
 }
@@ -123,7 +141,7 @@ impl Regions {
             edges,
             operands,
             results,
-            has_else: false,
+            first_arm: None,
             is_endless: false,
         });
         self.open(index);

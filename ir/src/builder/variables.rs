@@ -152,6 +152,12 @@ impl Builder<'_> {
             self.location = location;
             let value = self.value_at(variable, point)?;
             self.variables.reads[index].value = self.resolved(value)?;
+            // The users of the read were checked with the variable's type, not a narrower one.
+            if self.graph.value(self.variables.reads[index].value)?.ty()
+                != self.variables.all[variable].ty
+            {
+                self.checked_in = None;
+            }
             self.graph.replace_uses(placeholder, self.variables.reads[index].value)?;
             self.feed_merges()?;
         }
@@ -255,13 +261,7 @@ impl Builder<'_> {
             (&self.regions.constructs[index], &self.variables.all[variable]);
         let node = construct.node.ok_or(EditError::Stale)?;
         let result = self.graph.add_result(node, *ty)?;
-        let body = self
-            .graph
-            .node(node)?
-            .blocks()
-            .next()
-            .filter(|_| construct.kind == ConstructKind::Loop)
-            .map(|body| body.id());
+        let body = self.graph.node(node)?.as_loop().map(|looping| looping.body().id());
         let param = body.map_or(Ok(result), |body| self.graph.add_param(body, *ty))?;
         self.graph.set_name(result, *name)?;
         self.graph.set_name(param, *name)?;

@@ -74,6 +74,14 @@ impl Module {
         })
     }
 
+    /// The graphs that [`verify`](Self::verify) would have to walk.
+    #[doc(hidden)]
+    pub fn unverified_graphs(&self) -> impl Iterator<Item = Symbol> {
+        let graphs = self.graphs.with_stamps();
+        let unverified = graphs.filter(|(_, stamp)| !stamp.is_of(self.context.revision()));
+        unverified.map(|(graph, _)| graph.name())
+    }
+
     /// Whether the types of `node` fit its op, the limits, and any graph or buffer that it names.
     pub(crate) fn is_well_typed(&self, node: NodeRef<'_>) -> bool {
         node.results().all(|result| check_type(&self.context, result).is_ok())

@@ -289,18 +289,16 @@ impl Analysis<'_> {
     }
 
     fn leave(&mut self, block: BlockRef<'_>) {
-        if let Some(looping) = block.owner().filter(|owner| owner.op() == Op::LOOP) {
-            self.flow(looping.operands().skip(2), block.params().skip(1));
-            self.flow(looping.operands().skip(2), looping.results());
+        if let Some(looping) = block.owning_loop() {
+            self.flow(looping.initial(), looping.carried());
+            self.flow(looping.initial(), looping.node().results());
         }
         match block.target() {
-            Some(looping) if looping.op() == Op::LOOP => {
-                self.flow(block.yields().skip(1), block.params().skip(1));
-                self.flow(block.yields().skip(1), looping.results());
+            Some(target) if let Some(looping) = target.as_loop() => {
+                self.flow(looping.next(), looping.carried());
+                self.flow(looping.next(), target.results());
             }
-            Some(target) if matches!(target.op(), Op::IF | Op::SCOPE) => {
-                self.flow(block.yields(), target.results())
-            }
+            Some(target) if target.op().is_control() => self.flow(block.yields(), target.results()),
             // An unknown op may run its blocks at any time, as often as it likes.
             Some(_) => {
                 let used = block.all_nodes().flat_map(NodeRef::operands);

@@ -2,7 +2,7 @@
 
 use inlayer_ir::eval::{Builtin, Evaluation, Prim, Scalar};
 use inlayer_ir::{
-    Attr, Context, Effects, Graph, NodeRef, Op, Traits, Type, TypeKind, Types, ValueRef,
+    Attr, Context, Effects, Graph, LoopRef, NodeRef, Op, Traits, Type, TypeKind, Types, ValueRef,
 };
 
 use super::Summaries;
@@ -86,13 +86,10 @@ impl<'a> Facts<'a> {
     }
 
     /// Whether a loop runs exactly as often as its limit says, unless something exits it.
-    pub fn is_counted(self, looping: NodeRef<'_>) -> bool {
-        let goes_on = looping
-            .blocks()
-            .all(|body| body.exit().is_none() && self.flag(body.yielded(0)) == Some(true));
-        goes_on
-            && self.flag(looping.operand(1)) == Some(true)
-            && self.int(looping.operand(0)).is_none_or(|limit| limit < ENDLESS)
+    pub fn is_counted(self, looping: LoopRef<'_>) -> bool {
+        self.flag(looping.goes_on()) == Some(true)
+            && self.flag(Some(looping.enters())) == Some(true)
+            && self.int(Some(looping.limit())).is_none_or(|limit| limit < ENDLESS)
     }
 
     /// What `node` itself may do, apart from the nodes in its blocks.
@@ -109,9 +106,9 @@ impl<'a> Facts<'a> {
     }
 
     fn sharpen(self, node: NodeRef<'_>, mut effects: Effects) -> Effects {
-        if node.op() == Op::LOOP {
-            let ends = self.is_counted(node)
-                || self.int(node.operand(0)).is_some_and(|limit| limit < ENDLESS);
+        if let Some(looping) = node.as_loop() {
+            let ends = self.is_counted(looping)
+                || self.int(Some(looping.limit())).is_some_and(|limit| limit < ENDLESS);
             effects.traits.set(Traits::DIVERGES, !ends);
         } else if node.op().refers_to_graph()
             && let Some(callee) = self.context.callee(node)

@@ -35,20 +35,18 @@ pub(crate) fn maybe_uninitialized(
             continue;
         }
         for used in value.uses() {
-            let (target, controls) = match used.user() {
-                User::Node(_) => (used.node(), 2),
-                User::Terminator(block) => {
-                    (graph.block(block).ok().and_then(|block| block.target()), 1)
-                }
+            if let Some((looping, index)) = used.carried_by() {
+                let carried = looping.carried_at(index);
+                pending.extend(carried.into_iter().flat_map(|it| [it.result, it.param]));
+                continue;
+            }
+            let target = match used.user() {
+                User::Node(_) => used.node(),
+                User::Terminator(block) => graph.block(block).ok().and_then(|block| block.target()),
             };
             match target {
-                Some(looping) if looping.op() == Op::LOOP => {
-                    let carried = used.index().checked_sub(controls);
-                    pending.extend(carried.and_then(|index| looping.result(index)));
-                    pending.extend(
-                        carried.and_then(|index| looping.blocks().next()?.param(index + 1)),
-                    );
-                }
+                // A limit or a condition goes nowhere.
+                Some(target) if target.as_loop().is_some() => {}
                 Some(owner) if used.node().is_none() => pending.extend(owner.result(used.index())),
                 Some(user) if facts.effects(user).aliases.contains(used.index()) => {
                     pending.extend(user.results());

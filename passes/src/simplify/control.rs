@@ -1,7 +1,10 @@
 //! Folding branches and loops, and using what a branch knows.
 
 use inlayer_ir::eval::{Evaluation, Operator};
-use inlayer_ir::{Block, BlockRef, Def, EditError, Node, NodeRef, Op, Type, User, Value, ValueRef};
+use inlayer_ir::{
+    Block, BlockRef, Carried, Control, Def, EditError, IfRef, LoopRef, Node, NodeRef, Op, Type,
+    User, Value, ValueRef,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -20,12 +23,11 @@ impl Sweep<'_> {
     pub(super) fn assume(&mut self, block: Block) -> Edited {
         let (block, start) = (self.graph.block(block)?, self.assumed.len());
         self.arm_starts.push(start);
-        let Some(branch) = block.owner().filter(|owner| owner.op() == Op::IF) else {
+        let Some(branch) = block.owner().and_then(NodeRef::as_if) else {
             return Ok(());
         };
         let mut pending = SmallVec::<[_; 4]>::new();
-        let mut next =
-            branch.operand(0).map(|condition| (condition, branch.blocks().next() == Some(block)));
+        let mut next = Some((branch.condition(), branch.arm(true) == block));
         for _ in 0..MAX_CONDITIONS {
             let Some((value, holds)) = next else { break };
             let prim = value.node().and_then(|node| Some((node, self.facts.prim(node)?.operator)));
@@ -102,21 +104,22 @@ impl Sweep<'_> {
                 .zip(view.results())
                 .all(|(value, result)| facts.types().is_strict_subtype(value.ty(), result.ty()))
         };
-        let (values, first) = match view.op() {
-            Op::IF
-                if let Some(arm) = facts
-                    .flag(view.operand(0))
-                    .and_then(|holds| view.blocks().nth(usize::from(!holds)))
+        let (values, first) = match view.control() {
+            Some(Control::If(branch))
+                if let Some(arm) =
+                    facts.flag(Some(branch.condition())).map(|holds| branch.arm(holds))
                     && (arm.exit().is_some() || fits(&mut arm.yields())) =>
             {
                 let (first, arm) = (arm.first().map(NodeRef::id), arm.id());
                 (self.graph.splice_block(arm)?, first)
             }
-            Op::LOOP if self.never_runs(view) && fits(&mut view.operands().skip(2)) => {
-                (Some(ids(view.operands().skip(2))), None)
+            Some(Control::Loop(looping))
+                if self.never_runs(looping) && fits(&mut looping.initial()) =>
+            {
+                (Some(ids(looping.initial())), None)
             }
-            Op::LOOP => return self.fold_carried(node).map(|_| None),
-            _ => return Ok(None),
+            Some(Control::Loop(_)) => return self.fold_carried(node).map(|_| None),
+            Some(Control::If(_) | Control::Scope(_)) | None => return Ok(None),
         };
         if let Some(values) = values
             && !self.replace_node(node, &values)?
@@ -128,25 +131,26 @@ impl Sweep<'_> {
         Ok(first)
     }
 
-    fn never_runs(&self, looping: NodeRef<'_>) -> bool {
-        self.facts.flag(looping.operand(1)) == Some(false)
-            || self.facts.int(looping.operand(0)).is_some_and(|limit| limit <= 0)
+    fn never_runs(&self, looping: LoopRef<'_>) -> bool {
+        self.facts.flag(Some(looping.enters())) == Some(false)
+            || self.facts.int(Some(looping.limit())).is_some_and(|limit| limit <= 0)
     }
 
     /// Replaces the results of a branch or loop that are the same on every path.
     pub(super) fn fold_results(&mut self, node: Node) -> Edited<bool> {
         let view = self.graph.node(node)?;
-        if view.op() == Op::LOOP {
-            self.progress.is_unfinished |=
-                self.fold_carried(node)? || self.never_runs(self.graph.node(node)?);
+        let Some(branch) = view.as_if() else {
+            self.progress.is_unfinished |= self.fold_carried(node)?
+                || self.graph.node(node)?.as_loop().is_some_and(|looping| self.never_runs(looping));
             return Ok(false);
-        }
+        };
         // Behind the sweep, a branch is left for the next round, since the walk may stand in it.
-        self.progress.is_unfinished |= self.facts.flag(view.operand(0)).is_some();
+        self.progress.is_unfinished |= self.facts.flag(Some(branch.condition())).is_some();
         let count = view.results().len();
         for index in 0..count {
             let view = self.graph.node(node)?;
-            if let Some(new) = common_value(self.facts, view, index)
+            if let Some(branch) = view.as_if()
+                && let Some(new) = common_value(self.facts, branch, index)
                 && let Some(old) = view.result(index).filter(|result| result.is_used())
             {
                 self.replace(old.id(), new)?;
@@ -158,14 +162,10 @@ impl Sweep<'_> {
     /// Replaces each carried value that no iteration changes by its first value, and tells whether
     /// there was any.
     fn fold_carried(&mut self, node: Node) -> Edited<bool> {
-        let looping = self.graph.node(node)?;
-        let Some(body) = looping.blocks().next() else { return Ok(false) };
-        let constants = constants_kept(self.facts, looping, body);
+        let Some(looping) = self.graph.node(node)?.as_loop() else { return Ok(false) };
+        let constants = constants_kept(self.facts, looping);
         let mut replacements = Vec::new();
-        for (index, ((initial, param), result)) in
-            looping.operands().skip(2).zip(body.params().skip(1)).zip(looping.results()).enumerate()
-        {
-            let next = body.yielded(index + 1).filter(|_| body.exit().is_none());
+        for Carried { initial, param, next, result } in looping.all_carried() {
             if next.is_none_or(|next| next == param || next == initial)
                 || constants.contains_key(&param.id())
             {
@@ -188,14 +188,15 @@ impl Sweep<'_> {
 }
 
 /// The value from outside `branch` that its result `index` always is.
-fn common_value(facts: Facts<'_>, branch: NodeRef<'_>, index: usize) -> Option<Value> {
+fn common_value(facts: Facts<'_>, branch: IfRef<'_>, index: usize) -> Option<Value> {
     let yielded = |arm: BlockRef<'_>| arm.exit().is_none();
-    let mut arms = branch.blocks().filter(|&arm| yielded(arm)).filter_map(|arm| arm.yielded(index));
+    let mut arms =
+        branch.arms().into_iter().filter(|&arm| yielded(arm)).filter_map(|arm| arm.yielded(index));
     let (first, second) = (arms.next()?, arms.next());
     if second.is_some()
         && (facts.flag(Some(first)), facts.flag(second)) == (Some(true), Some(false))
     {
-        return branch.operand(0).map(ValueRef::id);
+        return Some(branch.condition().id());
     }
     // An uninitialised value is never read, so it may as well be the other.
     let is_uninitialized =
@@ -205,22 +206,17 @@ fn common_value(facts: Facts<'_>, branch: NodeRef<'_>, index: usize) -> Option<V
         Some(second) if second != first && !is_uninitialized(second) => return None,
         _ => first,
     };
-    (value.block().owner() != Some(branch)
-        && facts.types().is_strict_subtype(value.ty(), branch.result(index)?.ty()))
+    (value.block().owner() != Some(branch.node())
+        && facts.types().is_strict_subtype(value.ty(), branch.node().result(index)?.ty()))
     .then(|| value.id())
 }
 
 /// The parameters that start as constants and stay so if they all do. This finds what looking at
 /// one at a time cannot, such as a flag that is only set when it is set.
-fn constants_kept(
-    facts: Facts<'_>,
-    looping: NodeRef<'_>,
-    body: BlockRef<'_>,
-) -> FxHashMap<Value, u64> {
-    let starts = body
-        .params()
-        .skip(1)
-        .zip(looping.operands().skip(2))
+fn constants_kept(facts: Facts<'_>, looping: LoopRef<'_>) -> FxHashMap<Value, u64> {
+    let starts = looping
+        .carried()
+        .zip(looping.initial())
         .filter(|(param, _)| param.is_used() && param.ty().is_scalar());
     let mut assumed: FxHashMap<Value, u64> =
         starts.filter_map(|(param, initial)| Some((param.id(), facts.bits(initial)?))).collect();
@@ -230,10 +226,9 @@ fn constants_kept(
                 speculate(facts, &assumed, *next, &std::cell::Cell::new(64)) != Some(bits)
             })
         };
-        let changed: Vec<Value> = body
-            .params()
-            .zip(body.yields())
-            .skip(1)
+        let changed: Vec<Value> = looping
+            .carried()
+            .zip(looping.next())
             .filter(is_changed)
             .map(|(param, _)| param.id())
             .collect();
@@ -257,13 +252,13 @@ fn speculate(
         speculate(facts, assumed, value.filter(|value| value.ty().is_scalar())?, steps)
     };
     let Def::Result(node, index) = value.def() else { return assumed.get(&value.id()).copied() };
-    match (node.op(), facts.evaluation(node)) {
+    match (node.as_if(), facts.evaluation(node)) {
         (_, Some(Evaluation::Formula(formula))) => {
             formula.eval(&|index| of(node.operand(index))).ok()?
         }
-        (Op::IF, _) => {
-            let taken = of(node.operand(0)).map(|holds| usize::from(holds == 0));
-            let arms = node.blocks().enumerate().filter(|(arm, block)| {
+        (Some(branch), _) => {
+            let taken = of(Some(branch.condition())).map(|holds| usize::from(holds == 0));
+            let arms = branch.arms().into_iter().enumerate().filter(|(arm, block)| {
                 block.exit().is_none() && taken.is_none_or(|taken| taken == *arm)
             });
             arms.map(|(_, block)| of(block.yielded(index))).reduce(|a, b| a.filter(|_| a == b))?

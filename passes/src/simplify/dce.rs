@@ -2,8 +2,8 @@
 //! so values that only feed each other round a loop go too.
 
 use inlayer_ir::{
-    BlockRef, Def, Graph, Node, NodeMap, NodeRef, Op, Step, Traits, User, Value, ValueMap,
-    ValueRef, Walk,
+    BlockRef, Carried, Control, Def, Graph, LoopLayout, Node, NodeMap, NodeRef, Step, Traits, User,
+    Value, ValueMap, ValueRef, Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -125,17 +125,16 @@ impl<'g> Liveness<'g> {
         if let Some(owner) = node.block().owner() {
             self.need_node(owner);
         }
-        match node.op() {
-            Op::LOOP => self.need_all(node.operands().take(2).chain(
-                node.blocks().filter(|body| body.exit().is_none()).flat_map(|body| body.yielded(0)),
-            )),
+        match node.control() {
+            Some(Control::Loop(looping)) => self
+                .need_all([looping.limit(), looping.enters()].into_iter().chain(looping.goes_on())),
             // Whether a scope is left early decides what runs in it.
-            Op::SCOPE => self
+            Some(Control::Scope(_)) => self
                 .ways_out(node)
                 .into_iter()
                 .flat_map(BlockRef::owner)
                 .for_each(|owner| self.need_node(owner)),
-            _ => self.need_all(node.operands()),
+            Some(Control::If(_)) | None => self.need_all(node.operands()),
         }
     }
 
@@ -144,19 +143,16 @@ impl<'g> Liveness<'g> {
         let (node, index) = match value.def() {
             Def::Result(node, index) => (node, index),
             Def::Param(block, index) => {
-                match block.owner().filter(|owner| owner.op() == Op::LOOP).zip(index.checked_sub(1))
-                {
-                    Some(carried) => carried,
+                match block.owning_loop().zip(LoopLayout::carried_by_param(index)) {
+                    Some((looping, carried)) => (looping.node(), carried),
                     None => return,
                 }
             }
         };
         self.need_node(node);
-        if node.op() == Op::LOOP {
-            let body = node.blocks().flat_map(|body| {
-                [body.param(index + 1), body.yielded(index + 1).filter(|_| body.exit().is_none())]
-            });
-            self.need_all(body.chain([node.operand(index + 2), node.result(index)]).flatten());
+        if let Some(carried) = node.as_loop().and_then(|looping| looping.carried_at(index)) {
+            let Carried { initial, param, next, result } = carried;
+            self.need_all([Some(param), next, Some(initial), Some(result)].into_iter().flatten());
         } else if node.op().is_control() {
             self.need_all(self.ways_out(node).into_iter().flat_map(|block| block.yielded(index)));
         }
@@ -177,19 +173,32 @@ struct Trim {
     users: Vec<(User, Vec<Value>)>,
 }
 
+/// Those of `values` whose entry in `keep` is true.
+fn kept<'g>(
+    values: impl Iterator<Item = ValueRef<'g>>,
+    keep: &[bool],
+) -> impl Iterator<Item = Value> {
+    values.zip(keep).filter(|(_, keep)| **keep).map(|(value, _)| value.id())
+}
+
 fn plan_trim<'g>(live: &Liveness<'g>, node: NodeRef<'g>) -> Trim {
     let keep: Vec<bool> = node.results().map(|result| live.values[result.id()]).collect();
-    let kept = |values: &mut dyn ExactSizeIterator<Item = ValueRef<'g>>| {
-        let flags = std::iter::repeat_n(&true, values.len() - keep.len()).chain(&keep);
-        values.zip(flags).filter(|(_, keep)| **keep).map(|(value, _)| value.id()).collect()
+    let users = match node.as_loop() {
+        Some(looping) => {
+            let (limit, enters) = (looping.limit().id(), looping.enters().id());
+            let operands = LoopLayout::operands(limit, enters, kept(looping.initial(), &keep));
+            let terminator = looping.goes_on().map(|goes_on| {
+                let yields = LoopLayout::yields(goes_on.id(), kept(looping.next(), &keep));
+                (looping.body().id().into(), yields)
+            });
+            terminator.into_iter().chain([(node.id().into(), operands)]).collect()
+        }
+        None => {
+            let trim =
+                |block: BlockRef<'_>| (block.id().into(), kept(block.yields(), &keep).collect());
+            live.ways_out(node).into_iter().map(trim).collect()
+        }
     };
-
-    let mut users: Vec<_> = live
-        .ways_out(node)
-        .into_iter()
-        .map(|block| (block.id().into(), kept(&mut block.yields())))
-        .collect();
-    users.extend((node.op() == Op::LOOP).then(|| (node.id().into(), kept(&mut node.operands()))));
     Trim { node: node.id(), keep, users }
 }
 
@@ -227,10 +236,8 @@ pub(super) fn prune(
     dead.into_iter().rev().try_for_each(|node| graph.erase(node))?;
     for Trim { node, keep, .. } in trims {
         graph.retain_results(node, &keep)?;
-        let view = graph.node(node)?;
-        let body = view.blocks().next().filter(|_| view.op() == Op::LOOP).map(BlockRef::id);
-        if let Some(body) = body {
-            graph.retain_params(body, &[&[true], &keep[..]].concat())?;
+        if let Some(body) = graph.node(node)?.as_loop().map(|looping| looping.body().id()) {
+            graph.retain_params(body, &LoopLayout::params(true, keep))?;
         }
     }
     session.count("removed", (count - graph.node_count()) as u64);

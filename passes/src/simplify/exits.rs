@@ -3,7 +3,9 @@
 //! `if c { exit(a) }; rest; yield(b)` becomes `yield(if c { a } else { rest; b })`, in which other
 //! passes see more.
 
-use inlayer_ir::{At, Block, BlockRef, Graph, Node, NodeRef, Op, Step, Type, Value, ValueRef};
+use inlayer_ir::{
+    At, Block, BlockRef, Graph, IfRef, Node, NodeRef, Op, Step, Type, Value, ValueRef,
+};
 use rustc_hash::FxHashMap;
 
 use super::Progress;
@@ -40,11 +42,8 @@ pub(super) fn remove(graph: &mut Graph, facts: Facts<'_>, progress: &mut Progres
         FxHashMap::default(),
     );
     for &(scope, outer) in &scopes {
-        let Some(body) =
-            graph.node(scope).ok().and_then(|scope| scope.blocks().next()).map(BlockRef::id)
-        else {
-            continue;
-        };
+        let Some(view) = graph.node(scope).ok().and_then(NodeRef::as_scope) else { continue };
+        let body = view.body().id();
         let (mut left, mut deeper) =
             (exits.get(&scope).copied().unwrap_or(0), deepened.get(&outer).copied().unwrap_or(0));
         if (1..=MAX_EXITS).contains(&left) && deeper + left <= headroom {
@@ -75,15 +74,14 @@ fn remove_tail_exits(graph: &mut Graph, scope: Node, body: Block) -> Edited<usiz
             removed += 1;
         }
         let view = graph.block(tail)?;
-        let Some(branch) =
-            view.nodes().find(|node| node.op() == Op::IF && node.blocks().any(leaves))
-        else {
+        let has_exit = |branch: &IfRef<'_>| branch.arms().into_iter().any(leaves);
+        let Some(branch) = view.nodes().filter_map(NodeRef::as_if).find(has_exit) else {
             continue;
         };
-        let arms: Vec<Block> = branch.blocks().map(BlockRef::id).collect();
-        let onwards = branch.blocks().find(|arm| arm.exit().is_none()).map(BlockRef::id);
-        if onwards.is_some() || (branch.next().is_none() && view.exit().is_none()) {
-            absorb_rest(graph, branch.id(), onwards, &types)?;
+        let arms = branch.arms().map(BlockRef::id);
+        let onwards = branch.arms().into_iter().find(|arm| arm.exit().is_none()).map(BlockRef::id);
+        if onwards.is_some() || (branch.node().next().is_none() && view.exit().is_none()) {
+            absorb_rest(graph, branch.node().id(), onwards, &types)?;
             tails.extend(arms);
         }
     }

@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use super::scope::Lookup;
-use crate::graph::{Block, Graph, Node, Value};
-use crate::op_id::Op;
+use crate::graph::{Block, Graph, LoopLayout, Node, Value};
 use crate::suggest::{did_you_mean, most_similar};
 use crate::symbol::{Name, Spelling};
 use crate::syntax::types::TypeReader;
@@ -35,10 +34,10 @@ struct Pending {
 /// The type that a loop passes for the next parameter of `block`, if that is a loop's block.
 fn loop_param_type(graph: &Graph, block: Block) -> Option<Type> {
     let block = graph.block(block).ok()?;
-    let looping = block.owner().filter(|owner| owner.op() == Op::LOOP)?;
-    match block.params().len() {
-        0 => Some(Type::INT),
-        index => Some(looping.operand(index + 1)?.ty()),
+    let looping = block.owning_loop()?.node();
+    match LoopLayout::carried_by_param(block.params().len()) {
+        None => Some(Type::INT),
+        Some(carried) => Some(looping.operand(LoopLayout::operand_of(carried))?.ty()),
     }
 }
 

@@ -1,11 +1,14 @@
 //! Rust functions as ops.
 
 use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
-use super::{Datum, Fault, FromDatum, Heap, IntoDatum, Invocation, Object, Outcome};
+use super::direct::{Direct, OnWords, Passed, Scalars, Words};
+use super::{Datum, Element, Scalar, Fault, FromDatum, Heap, IntoDatum, Invocation, Object, Outcome};
 use crate::types::{Type, Types};
 
-/// What a [`RustFn`] can take: a copy of an operand, or a `&str` that borrows one.
+/// What a [`RustFn`] can take: a copy of an operand, or a `&str` or `&[T]` that borrows one.
 ///
 /// Copying changes the heap and borrowing holds it still, so all copies are made first.
 pub trait HostParam {
@@ -13,6 +16,15 @@ pub trait HostParam {
     type Value<'a>;
     /// The copy, or what is to be borrowed.
     type Taken;
+
+    /// How compiled code passes it, if it needs no heap.
+    #[doc(hidden)]
+    const PASSED: Option<Passed>;
+
+    /// # Safety
+    /// The next words are what `PASSED` says, and what they point to stays as it is for `'a`.
+    #[doc(hidden)]
+    unsafe fn from_words<'a>(words: &mut impl Words) -> Option<Self::Value<'a>>;
 
     /// Its type in the IR.
     fn param_type(types: &Types) -> Type;
@@ -27,6 +39,16 @@ pub trait HostParam {
 impl<T: FromDatum> HostParam for T {
     type Value<'a> = T;
     type Taken = T;
+
+    const PASSED: Option<Passed> = match T::FROM_WORD {
+        Some(scalar) => Some(Passed::Scalar(scalar)),
+        None => None,
+    };
+
+    #[inline(always)]
+    unsafe fn from_words<'a>(words: &mut impl Words) -> Option<Self::Value<'a>> {
+        T::from_word(words.next(T::FROM_WORD?))
+    }
 
     fn param_type(types: &Types) -> Type {
         T::ty(types)
@@ -47,6 +69,14 @@ impl HostParam for &str {
     type Value<'a> = &'a str;
     type Taken = Object;
 
+    const PASSED: Option<Passed> = Some(Passed::Str);
+
+    #[inline(always)]
+    unsafe fn from_words<'a>(words: &mut impl Words) -> Option<Self::Value<'a>> {
+        // SAFETY: by the caller's promise. The bytes are a string's.
+        unsafe { Scalars::from_words(words).map(|bytes| str::from_utf8_unchecked(bytes)) }
+    }
+
     fn param_type(_: &Types) -> Type {
         Type::STR
     }
@@ -59,6 +89,31 @@ impl HostParam for &str {
     #[inline]
     fn lend(string: Object, heap: &dyn Heap) -> Outcome<&str> {
         heap.text(string)
+    }
+}
+
+impl<T: Element> HostParam for &[T] {
+    type Value<'a> = &'a [T];
+    type Taken = Object;
+
+    const PASSED: Option<Passed> = Some(Passed::Slice(T::SCALAR));
+
+    #[inline(always)]
+    unsafe fn from_words<'a>(words: &mut impl Words) -> Option<Self::Value<'a>> {
+        // SAFETY: by the caller's promise.
+        unsafe { Scalars::from_words(words) }
+    }
+
+    fn param_type(types: &Types) -> Type {
+        types.slice(T::ty(types))
+    }
+
+    fn take(datum: Datum, _: &mut dyn Heap) -> Outcome<Object> {
+        datum.object()
+    }
+
+    fn lend(slice: Object, heap: &dyn Heap) -> Outcome<&[T]> {
+        heap.borrow_scalars(slice)?.as_slice().ok_or_else(|| Fault::mismatch("a slice"))
     }
 }
 
@@ -75,18 +130,43 @@ pub trait RustFn<Signature>: Send + Sync + 'static {
 
     /// Calls it.
     fn invoke(&self, invocation: &mut Invocation<'_>) -> Outcome<Datum>;
+
+    /// A way to call it without a heap, if its signature allows that.
+    #[doc(hidden)]
+    fn direct(self: Arc<Self>) -> Option<Direct>;
 }
 
+#[inline]
 fn state_of<'a, State: Any>(state: &'a mut Option<&mut dyn Any>) -> Outcome<&'a mut State> {
     let state = state.as_deref_mut().and_then(<dyn Any>::downcast_mut);
-    state.ok_or(Fault::NoState(std::any::type_name::<State>()))
+    state.ok_or_else(|| Fault::NoState(std::any::type_name::<State>()))
 }
 
 /// Says that `Func` can borrow its parameters for any time. It is asked of the first parameter and
 /// not of `Func`, so that Rust waits with the question until it has inferred the parameters.
 #[doc(hidden)]
 pub trait Lends<Func, Signature> {
+    /// The scalar that it gives, if any.
+    const RESULT: Option<Scalar>;
+
     fn invoke(function: &Func, call: &mut Invocation<'_>) -> Outcome<Datum>;
+
+    /// # Safety
+    /// As for [`OnWords::call`].
+    unsafe fn on_words(function: &Func, state: Option<&mut dyn Any>, words: impl Words) -> Outcome<u64>;
+}
+
+struct Lending<First, Func, Signature>(PhantomData<(First, Func, Signature)>);
+
+impl<First: Lends<Func, Signature>, Func: Any + Send + Sync, Signature> OnWords for Lending<First, Func, Signature> {
+    type Function = Func;
+    const RESULT: Option<Scalar> = First::RESULT;
+
+    #[inline(always)]
+    unsafe fn call(function: &Func, state: Option<&mut dyn Any>, words: impl Words) -> Outcome<u64> {
+        // SAFETY: by the caller's promise.
+        unsafe { First::on_words(function, state, words) }
+    }
 }
 
 macro_rules! rust_fn {
@@ -108,6 +188,16 @@ macro_rules! rust_fn {
             fn invoke(&self, call: &mut Invocation<'_>) -> Outcome<Datum> {
                 <$first as Lends<Func, (R, $($state,)? ($($param,)*))>>::invoke(self, call)
             }
+
+            fn direct(self: Arc<Self>) -> Option<Direct> {
+                // A constant, so that no trampoline is compiled for any other function.
+                if const { R::AS_WORD.is_some() $(&& $param::PASSED.is_some())* } {
+                    let params = [$($param::PASSED?),*].into();
+                    Some(Direct::new::<Lending<$first, Func, (R, $($state,)? ($($param,)*))>>(self, params))
+                } else {
+                    None
+                }
+            }
         }
 
         impl<Func, $($state: Any,)? R: IntoDatum, $($param: HostParam),*>
@@ -115,6 +205,18 @@ macro_rules! rust_fn {
         where
             Func: Fn($(&mut $state,)? $($param::Value<'_>),*) -> R,
         {
+            const RESULT: Option<Scalar> = R::AS_WORD.flatten();
+
+            #[inline(always)]
+            unsafe fn on_words(function: &Func, mut _state: Option<&mut dyn Any>, mut _words: impl Words) -> Outcome<u64> {
+                function(
+                    $(state_of::<$state>(&mut _state)?,)?
+                    // SAFETY: by the caller's promise.
+                    $(unsafe { $param::from_words(&mut _words) }.ok_or_else(|| Fault::mismatch("a scalar"))?),*
+                )
+                .into_word()
+            }
+
             #[inline]
             fn invoke(function: &Func, call: &mut Invocation<'_>) -> Outcome<Datum> {
                 let _taken = ($($param::take(call.datum($index)?, call.heap)?,)*);

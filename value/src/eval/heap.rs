@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Bits, Elements, FromDatum, IntoDatum, Primitive, Scalar};
+use super::{Scalars, Bits, Elements, FromDatum, IntoDatum, Primitive, Scalar};
 use crate::attr::NamedAttr;
 use crate::types::{Type, Types};
 
@@ -33,6 +33,9 @@ pub enum Fault {
     /// Another thread cancelled the run.
     #[error("the run was cancelled")]
     Cancelled,
+    /// A function could not be compiled at its first call. A later call tries again.
+    #[error("{0}")]
+    Compile(String),
 }
 
 /// A value, or why the run stops.
@@ -56,6 +59,14 @@ impl Fault {
     #[cold]
     pub fn mismatch(expected: impl std::fmt::Display) -> Self {
         Self::Raised(format!("expected {expected}, but the value has another type"))
+    }
+
+    /// Rust code has panicked with this `payload`.
+    #[cold]
+    pub fn panicked(payload: &(dyn Any + Send)) -> Self {
+        let literal = payload.downcast_ref::<&str>().copied();
+        let message = literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+        Self::Panicked(message.unwrap_or("no message").into())
     }
 
     /// Whether it depends on a limit or on timing, so that another pipeline might not have met it.
@@ -172,6 +183,11 @@ pub trait Heap {
 
     /// The text of a string.
     fn text(&self, object: Object) -> Outcome<&str>;
+
+    /// The elements of a list or slice of scalars, where they lie.
+    fn borrow_scalars(&self, _sequence: Object) -> Outcome<Scalars<'_>> {
+        Err(Fault::mismatch("a slice"))
+    }
 
     /// The host's value in `object`.
     fn host(&self, object: Object) -> Outcome<HostValue>;

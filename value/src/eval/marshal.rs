@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Datum, Element, Fault, Heap, Object, Outcome, Primitive};
+use super::{Datum, Element, Fault, Heap, Object, Outcome, Primitive, Scalar};
 use crate::types::{Type, Types};
 
 /// A Rust type that stands for a type of the IR.
@@ -20,6 +20,19 @@ pub trait IntoDatum: Typed {
 
     /// Puts it on the heap, if it needs to be there.
     fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum>;
+
+    /// If it needs no heap: the scalar that it is, if any.
+    #[doc(hidden)]
+    const AS_WORD: Option<Option<Scalar>> = None;
+
+    /// Its bits, if it needs no heap.
+    #[doc(hidden)]
+    fn into_word(self) -> Outcome<u64>
+    where
+        Self: Sized,
+    {
+        Ok(0)
+    }
 
     /// Puts a vector of it on the heap.
     #[doc(hidden)]
@@ -41,6 +54,16 @@ pub trait FromDatum: Typed + Sized {
     /// Copies it out.
     fn from_datum(datum: Datum, heap: &mut dyn Heap) -> Outcome<Self>;
 
+    /// The scalar that it is, if that fits a word.
+    #[doc(hidden)]
+    const FROM_WORD: Option<Scalar> = None;
+
+    /// The scalar with these bits.
+    #[doc(hidden)]
+    fn from_word(_: u64) -> Option<Self> {
+        None
+    }
+
     /// Copies a list of it out.
     #[doc(hidden)]
     fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
@@ -60,7 +83,7 @@ macro_rules! marshal {
         [$($param:ident),*] $rust:ty: |$types:tt| $ty:expr,
         |$value:tt, $heap:tt| $into:expr,
         |$datum:ident| $from:expr
-        $(, $list_from:item $vec_from:item)?
+        $(, [$($into_items:tt)*] [$($from_items:tt)*])?
     ) => {
         impl<$($param: Typed),*> Typed for $rust {
             fn ty($types: &Types) -> Type {
@@ -76,7 +99,7 @@ macro_rules! marshal {
                 Ok($into)
             }
 
-            $($list_from)?
+            $($($into_items)*)?
         }
 
         impl<$($param: FromDatum),*> FromDatum for $rust {
@@ -85,7 +108,7 @@ macro_rules! marshal {
                 Ok($from)
             }
 
-            $($vec_from)?
+            $($($from_items)*)?
         }
     };
 }
@@ -96,18 +119,40 @@ macro_rules! scalars {
             Datum::$variant(value) => value,
             _ => return Err(Fault::mismatch(stringify!($rust))),
         },
-        fn list_from(elements: Vec<Self>, heap: &mut dyn Heap) -> Outcome<Object> {
-            heap.list_of(Self::wrap(elements))
-        }
-        fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
-            Self::unwrap(heap.scalars_of(list, Self::SCALAR)?).ok_or_else(|| Fault::mismatch(stringify!($rust)))
-        });
+        [
+            const AS_WORD: Option<Option<Scalar>> =
+                if size_of::<Self>() <= size_of::<u64>() { Some(Some(Self::SCALAR)) } else { None };
+
+            #[inline]
+            fn into_word(self) -> Outcome<u64> {
+                Ok(self.into_bits() as u64)
+            }
+
+            fn list_from(elements: Vec<Self>, heap: &mut dyn Heap) -> Outcome<Object> {
+                heap.list_of(Self::wrap(elements))
+            }
+        ]
+        [
+            const FROM_WORD: Option<Scalar> = Self::AS_WORD.flatten();
+
+            #[inline]
+            fn from_word(word: u64) -> Option<Self> {
+                Some(Self::with_bits(word.into()))
+            }
+
+            fn vec_from(list: Object, heap: &mut dyn Heap) -> Outcome<Vec<Self>> {
+                let elements = heap.scalars_of(list, Self::SCALAR)?;
+                Self::unwrap(elements).ok_or_else(|| Fault::mismatch(stringify!($rust)))
+            }
+        ]);
     )*};
 }
 
 crate::with_scalars!(scalars);
 
-marshal!([] (): |_| Type::NONE, |(), _| Datum::None, |_datum| ());
+marshal!([] (): |_| Type::NONE, |(), _| Datum::None, |_datum| (), [
+    const AS_WORD: Option<Option<Scalar>> = Some(None);
+] []);
 
 marshal!(
     [] String: |_| Type::STR,
@@ -152,6 +197,12 @@ impl<T: Typed, E> Typed for Result<T, E> {
 /// An `Err` raises, with its display as the message.
 impl<T: IntoDatum, E: Display> IntoDatum for Result<T, E> {
     const MAY_FAIL: bool = true;
+    const AS_WORD: Option<Option<Scalar>> = T::AS_WORD;
+
+    #[inline]
+    fn into_word(self) -> Outcome<u64> {
+        self.map_err(Fault::raised)?.into_word()
+    }
 
     #[inline]
     fn into_datum(self, heap: &mut dyn Heap) -> Outcome<Datum> {

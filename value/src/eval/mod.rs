@@ -2,7 +2,10 @@
 
 mod builtin;
 mod data;
+#[allow(unsafe_code, reason = "compiled code hands it addresses")]
+mod direct;
 mod elements;
+#[allow(unsafe_code, reason = "compiled code hands it addresses")]
 mod function;
 mod heap;
 pub mod list;
@@ -12,6 +15,11 @@ use std::sync::Arc;
 
 pub use builtin::{Builtin, field_index};
 pub use data::Data;
+pub use direct::Scalars;
+#[doc(hidden)]
+pub use direct::{
+    Direct, FLOAT_REGISTERS, INT_REGISTERS, InRegisters, Passed, Status, Words, travels_as_float,
+};
 pub use elements::{Element, Elements};
 pub use function::{HostParam, RustFn};
 pub use heap::{
@@ -22,7 +30,19 @@ pub use marshal::{FromDatum, Host, HostType, IntoDatum, Typed};
 pub use crate::scalar::{Bits, Formula, Kind, Operator, Prim, Primitive, Scalar, Shortcut};
 
 /// Rust code that evaluates an op. It gives `None` for no result, and a tuple for several.
-pub type Native = Arc<dyn Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync>;
+#[derive(Clone)]
+pub struct Native {
+    run: Arc<NativeCode>,
+    direct: Option<Direct>,
+}
+
+type NativeCode = dyn Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync;
+
+impl std::fmt::Debug for Native {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Native")
+    }
+}
 
 /// What running an op does.
 #[derive(Clone)]
@@ -41,12 +61,21 @@ impl Evaluation {
     pub fn native(
         run: impl Fn(&mut Invocation<'_>) -> Outcome<Datum> + Send + Sync + 'static,
     ) -> Self {
-        Self::Native(Arc::new(run))
+        Self::Native(Native { run: Arc::new(run), direct: None })
     }
 
     /// Wraps a plain Rust function.
     pub fn function<Signature>(function: impl RustFn<Signature>) -> Self {
-        Self::native(move |invocation| function.invoke(invocation))
+        let function = Arc::new(function);
+        let direct = function.clone().direct();
+        let run = Arc::new(move |invocation: &mut Invocation<'_>| function.invoke(invocation));
+        Self::Native(Native { run, direct })
+    }
+
+    /// A way to run it without a heap, if there is one.
+    #[doc(hidden)]
+    pub fn direct(&self) -> Option<&Direct> {
+        if let Self::Native(native) = self { native.direct.as_ref() } else { None }
     }
 
     /// Runs it.
@@ -54,7 +83,7 @@ impl Evaluation {
         match self {
             Self::Formula(formula) => formula.run(invocation.args),
             Self::Builtin(builtin) => builtin.run(invocation),
-            Self::Native(native) => native(invocation),
+            Self::Native(native) => (native.run)(invocation),
         }
     }
 }
@@ -85,7 +114,7 @@ impl std::fmt::Debug for Evaluation {
         match self {
             Self::Formula(formula) => formula.fmt(f),
             Self::Builtin(builtin) => builtin.fmt(f),
-            Self::Native(_) => f.write_str("Native"),
+            Self::Native(native) => native.fmt(f),
         }
     }
 }

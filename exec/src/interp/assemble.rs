@@ -1,49 +1,62 @@
-//! From [`lir`](crate::lir) to bytecode.
+//! From the LIR to a routine.
 
-use inlayer_ir::eval::Scalar;
-use rustc_hash::FxHashMap;
+use super::arithmetic::{self, JUMPS_ON_A_FLAG, Jumps};
+use super::elements::{self, Check};
+use super::machine::{Handler, Instruction, LONGEST_STRAIGHT};
+use super::moves::{self, Moves};
+use super::places::{Places, is_fused};
+use super::routine::Routine;
+use super::calls;
+use crate::lir::{Access, Container, Function, Inst, Kind, Label, Operation, Reg, Value};
+use crate::runtime::{Linked, Mode};
 
-use super::bytecode::{Bytecode, Instruction, Routine, Three};
-use super::coalesce::{Frame, allocate};
-use crate::lir::{Function, Inst, Kind, Label, Lowered, Reg};
-use crate::runtime::Slot;
+/// What the functions that a routine calls are compiled to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Callees {
+    Routines,
+    #[cfg(feature = "native")]
+    Anything,
+}
 
-impl Bytecode {
-    /// Code that is not metered has no instructions for fuel.
-    pub(crate) fn new(lowered: &Lowered, is_metered: bool) -> Self {
-        let mut code = Self::default();
-        for function in &lowered.functions {
-            let (mut params, use_counts) = (vec![&[][..]; function.labels], function.use_counts());
-            for inst in &function.insts {
-                if let Kind::Label(label) = inst.kind {
-                    params[label.0 as usize] = &inst.defs;
-                }
-            }
-            let frame = allocate(function, &params, &use_counts);
-            let (start, first_constant) =
-                (code.instructions.len() as u32, code.constants.len() as u32);
-            code.routines.push(Routine {
-                start,
-                frame_size: frame.size,
-                first_constant,
-                constants: frame.constants.len() as u32,
-            });
-            code.constants.extend(&frame.constants);
-            let targets =
-                (0..function.labels as u32).map(|label| Target::Label(Label(label))).collect();
-            Assembler {
-                code: &mut code,
-                frame,
-                params,
-                use_counts,
-                is_metered,
-                site: 0,
-                targets,
-                jumps: FxHashMap::default(),
-            }
-            .assemble(function);
+pub(crate) fn assemble(unit: crate::lir::Unit<'_>, linked: Box<Linked>, mode: Mode, callees: Callees) -> Routine {
+    let function = unit.function;
+    let mut starts = vec![0; function.labels.len()];
+    for (position, inst) in function.insts.iter().enumerate() {
+        if let Kind::Label(label) = inst.kind {
+            starts[label.index()] = position as u32;
         }
-        code
+    }
+    let mut assembler = Assembler {
+        function,
+        addresses: &linked.addresses,
+        places: Places::new(function, &starts),
+        starts,
+        is_fuelled: mode == Mode::Fuelled,
+        callees,
+        instructions: Vec::with_capacity(function.insts.len() + function.insts.len() / LONGEST_STRAIGHT),
+        sites: Vec::with_capacity(function.insts.len() + function.insts.len() / LONGEST_STRAIGHT),
+        site: 0,
+        lists: Vec::new(),
+        straight: 0,
+        targets: (0..function.labels.len() as u32).map(|label| Target::Label(Label(label))).collect(),
+        jumps: Vec::new(),
+    };
+    assembler.assemble();
+    let Assembler { instructions, sites, lists, places, .. } = assembler;
+    let constant = |constant: &crate::lir::Constant| match constant.value {
+        Value::Bits(bits) => bits,
+        Value::Literal(literal) => linked.addresses[literal as usize],
+    };
+    Routine {
+        instructions: instructions.into(),
+        sites: sites.into(),
+        lists: lists.into(),
+        constants: function.constants.iter().map(constant).collect(),
+        params: function.params().len(),
+        frame_size: places.frame_size as usize,
+        levels: usize::from(!unit.is_adapter),
+        owners: unit.owners.iter().map(|&owner| places.of(owner)).collect(),
+        linked,
     }
 }
 
@@ -53,260 +66,297 @@ enum Target {
     Address(usize),
 }
 
+/// A jump that depends on a condition.
+#[derive(Clone, Copy)]
+struct Test {
+    handlers: Jumps,
+    operands: [u32; 2],
+}
+
+struct Jump {
+    address: usize,
+    target: Target,
+    /// The test, and the outcome on which it jumps.
+    test: Option<(Test, bool)>,
+}
+
 struct Assembler<'a> {
-    code: &'a mut Bytecode,
-    frame: Frame,
-    params: Vec<&'a [Reg]>,
-    use_counts: Vec<u32>,
-    is_metered: bool,
+    function: &'a Function<Operation>,
+    addresses: &'a [u64],
+    places: Places,
+    /// The position of each label in the LIR.
+    starts: Vec<u32>,
+    is_fuelled: bool,
+    callees: Callees,
+    instructions: Vec<Instruction>,
+    sites: Vec<u32>,
     site: u32,
-    /// For each label: its address, another label that it only jumps to, or itself if it is to
-    /// come.
+    lists: Vec<u32>,
+    /// How many instructions may have run since a branch was taken.
+    straight: usize,
+    /// For each label: its address, another label that it only jumps to, or itself if it is to come.
     targets: Vec<Target>,
-    /// The target of the jump at each address.
-    jumps: FxHashMap<usize, Target>,
+    /// In the order of their addresses.
+    jumps: Vec<Jump>,
 }
 
 impl Assembler<'_> {
-    fn assemble(mut self, function: &Function) {
-        let mut blocks: Vec<(Label, &[Inst])> = Vec::new();
-        for (index, block) in function.blocks().enumerate() {
-            let Kind::Label(label) = block[0].kind else {
-                unreachable!("a block starts with its label")
-            };
-            match &block[1..] {
-                [Inst { kind: Kind::Jump(target), uses, .. }]
-                    if index > 0 && self.is_idle(label, *target, uses) =>
+    fn assemble(&mut self) {
+        let mut blocks: Vec<(Label, &[Inst<Operation>])> = Vec::new();
+        for (label, block) in self.function.blocks() {
+            match block[1..] {
+                [jump @ Inst { kind: Kind::Jump(target), .. }]
+                    if label != Label::ENTRY && self.moves(&jump, target).is_empty() && self.resolve(target) != label =>
                 {
-                    self.targets[label.0 as usize] = Target::Label(self.resolve(*target));
+                    self.targets[label.index()] = Target::Label(self.resolve(target));
                 }
-                insts => blocks.push((label, insts)),
+                _ => blocks.push((label, block)),
             }
         }
-        for (index, &(label, insts)) in blocks.iter().enumerate() {
-            self.targets[label.0 as usize] = Target::Address(self.code.instructions.len());
-            self.block(insts, blocks.get(index + 1).map(|next| next.0));
+        for (index, &(label, block)) in blocks.iter().enumerate() {
+            self.targets[label.index()] = Target::Address(self.instructions.len());
+            self.block(&block[1..], blocks.get(index + 1).map(|next| next.0));
         }
-        for (address, target) in std::mem::take(&mut self.jumps) {
-            let target =
-                if let Target::Label(label) = target { self.target(label) } else { target };
-            let (Target::Address(target), Some((_, offset))) =
-                (target, self.code.instructions[address].jump_mut())
-            else {
-                unreachable!("a jump goes to a block")
-            };
-            *offset = target as i32 - address as i32 - 1;
+        for Jump { address, target, .. } in std::mem::take(&mut self.jumps) {
+            let target = if let Target::Label(label) = target { self.target(label) } else { target };
+            let Target::Address(target) = target else { unreachable!("a jump goes to a block") };
+            let bytes = (target as isize - address as isize) * size_of::<Instruction>() as isize;
+            let offset = i32::try_from(bytes).expect("a function has under 80 million instructions");
+            self.instructions[address].operands[0] = offset.cast_unsigned();
         }
-    }
-
-    /// Whether a block that only jumps does nothing at all, and is no endless loop.
-    fn is_idle(&mut self, label: Label, target: Label, args: &[Reg]) -> bool {
-        self.moves(target, args).is_empty() && self.resolve(target) != label
     }
 
     /// The label with code that `label` leads to.
     fn resolve(&mut self, label: Label) -> Label {
-        let onwards = |targets: &[Target], from: Label| match targets[from.0 as usize] {
+        let onwards = |targets: &[Target], from: Label| match targets[from.index()] {
             Target::Label(next) if next != from => Some(next),
             _ => None,
         };
-        let last = std::iter::successors(Some(label), |&from| onwards(&self.targets, from))
-            .last()
-            .unwrap_or(label);
+        let chain = std::iter::successors(Some(label), |&from| onwards(&self.targets, from));
+        let last = chain.last().unwrap_or(label);
         let mut from = label;
         while let Some(next) = onwards(&self.targets, from) {
-            (self.targets[from.0 as usize], from) = (Target::Label(last), next);
+            self.targets[from.index()] = Target::Label(last);
+            from = next;
         }
         last
     }
 
     fn target(&mut self, label: Label) -> Target {
         let label = self.resolve(label);
-        self.targets[label.0 as usize]
+        self.targets[label.index()]
     }
 
-    fn place(&self, reg: Reg) -> u32 {
-        self.frame.places[reg.0 as usize]
+    #[inline]
+    fn push(&mut self, handler: Handler, operands: [u32; 4]) {
+        self.instructions.push(Instruction { handler, operands });
+        self.sites.push(self.site);
+        self.straight += 1;
     }
 
-    fn push(&mut self, instruction: Instruction) {
-        self.code.instructions.push(instruction);
-        self.code.sites.push(self.site);
-    }
-
-    fn list(&mut self, lists: &[&[Reg]]) -> u32 {
-        let start = self.code.lists.len() as u32;
-        for regs in lists {
-            self.code.lists.push(regs.len() as u32);
-            self.code.lists.extend(regs.iter().map(|reg| self.frame.places[reg.0 as usize]));
+    /// Adds a jump to the next instruction, if `most` have run without one.
+    #[inline]
+    fn pause_after(&mut self, most: usize) {
+        if self.straight >= most {
+            self.push(arithmetic::jump, [size_of::<Instruction>() as u32, 0, 0, 0]);
+            self.straight = 0;
         }
+    }
+
+    fn list(&mut self, regs: impl ExactSizeIterator<Item = Reg>) -> u32 {
+        let start = self.lists.len() as u32;
+        self.lists.push(regs.len() as u32);
+        self.lists.extend(regs.map(|reg| self.places.of(reg)));
         start
     }
 
-    fn block(&mut self, mut insts: &[Inst], next: Option<Label>) {
-        let mut test = None;
-        if let [
-            rest @ ..,
-            compare @ Inst { kind: Kind::Prim(prim), .. },
-            branch @ Inst { kind: Kind::Branch(..), .. },
-        ] = insts
-            && compare.defs == branch.uses
-            && self.use_counts[compare.defs[0].0 as usize] == 1
-            && let [a, b] = compare.uses[..]
-            && let Some(fused) = Instruction::test(*prim, self.place(a), self.place(b))
-        {
-            rest.iter().for_each(|inst| self.inst(inst));
-            (test, insts) = (Some(fused), std::slice::from_ref(branch));
-        }
-        for inst in insts {
-            match inst.kind {
-                Kind::Jump(target) => {
-                    self.parallel_move(self.moves(target, &inst.uses));
-                    self.jump(target, next);
+    fn block(&mut self, mut insts: &[Inst<Operation>], next: Option<Label>) {
+        while let [inst, rest @ ..] = insts {
+            self.pause_after(LONGEST_STRAIGHT);
+            if inst.kind.may_fail() {
+                self.site = inst.site;
+            }
+            insts = rest;
+            match (inst.kind, rest.first()) {
+                (Kind::Prim(_), Some(branch @ Inst { kind: Kind::Branch(then), .. }))
+                    if let Some(test) = self.fused_test(inst, branch) =>
+                {
+                    return self.branch(test, *then, next);
                 }
-                Kind::Branch(then, otherwise) => {
-                    let test = test.unwrap_or_else(|| Instruction::If {
-                        when: true,
-                        a: self.place(inst.uses[0]),
-                        offset: 0,
-                    });
-                    let when = Some(self.resolve(then)) != next;
-                    let (taken, other) = if when { (then, otherwise) } else { (otherwise, then) };
-                    self.branch(test, when, Target::Label(taken));
-                    self.jump(other, next);
+                (Kind::Prim(prim), _) => self.simple(arithmetic::handler_of(prim), inst),
+                (Kind::Branch(then), _) => {
+                    let operands = [self.places.of(self.function.uses(inst)[0]), 0];
+                    self.branch(Test { handlers: JUMPS_ON_A_FLAG, operands }, then, next);
                 }
-                _ => self.inst(inst),
+                (Kind::Jump(target), _) => self.jump_with_moves(inst, target, next),
+                (Kind::Op(_), Some(access)) if is_fused(self.function, inst, access) => {
+                    self.access(access, Some(inst));
+                    insts = &rest[1..];
+                }
+                (Kind::Op(Operation::Reserve(_)), Some(Inst { kind: Kind::Op(Operation::Push(_)), .. })) => {}
+                (Kind::Op(operation), _) => self.operation(operation, inst),
+                (Kind::Return, _) => {
+                    let list = self.list(self.function.uses(inst).iter().copied());
+                    self.push(calls::return_, [list, 0, 0, 0]);
+                    self.straight = 0;
+                }
+                (Kind::Fail, _) => self.simple(arithmetic::fail, inst),
+                (Kind::Guard, _) => self.simple(arithmetic::guard, inst),
+                (Kind::Select, _) => self.simple(arithmetic::select, inst),
+                (Kind::Retype | Kind::Label(_), _) => {}
             }
         }
     }
 
-    fn branch(&mut self, mut jump: Instruction, when: bool, target: Target) {
-        if let Some(flag) = jump.jump_mut().and_then(|jump| jump.0) {
-            *flag = when;
+    /// Adds an instruction whose operands are the result, if there is one, and the LIR's operands.
+    #[inline]
+    fn simple(&mut self, handler: Handler, inst: &Inst<Operation>) {
+        let mut operands = [0; 4];
+        let first = inst.defs().len();
+        if first > 0 {
+            operands[0] = self.places.of(inst.def());
         }
-        self.jumps.insert(self.code.instructions.len(), target);
-        self.push(jump);
+        for (operand, &reg) in operands[first..].iter_mut().zip(self.function.uses(inst)) {
+            *operand = self.places.of(reg);
+        }
+        self.push(handler, operands);
+    }
+
+    /// The test that makes the comparison `inst` itself, if only `branch` needs that.
+    fn fused_test(&self, inst: &Inst<Operation>, branch: &Inst<Operation>) -> Option<Test> {
+        let (Kind::Prim(prim), uses) = (inst.kind, self.function.uses(inst)) else { return None };
+        let is_private = self.function.uses(branch) == [inst.def()] && self.places.reads(inst.def()) == 1;
+        let operands = [uses[0], uses[uses.len() - 1]].map(|reg| self.places.of(reg));
+        Some(Test { handlers: arithmetic::jumps_on(prim).filter(|_| is_private)?, operands })
+    }
+
+    fn branch(&mut self, test: Test, then: Label, next: Option<Label>) {
+        let when = Some(self.resolve(then)) != next;
+        let (taken, other) = if when { (then, then.otherwise()) } else { (then.otherwise(), then) };
+        self.jump_to(Target::Label(taken), Some((test, when)));
+        self.jump(other, next);
+    }
+
+    fn jump_to(&mut self, target: Target, test: Option<(Test, bool)>) {
+        self.jumps.push(Jump { address: self.instructions.len(), target, test });
+        match test {
+            Some((Test { handlers, operands: [a, b] }, when)) => self.push(handlers[usize::from(when)], [0, a, b, 0]),
+            None => {
+                self.push(arithmetic::jump, [0; 4]);
+                self.straight = 0;
+            }
+        }
     }
 
     fn jump(&mut self, label: Label, next: Option<Label>) {
         let mut target = self.target(label);
-        // A jump back to a loop's test repeats the test instead, which saves a dispatch each time
-        // round.
+        // A jump back to a loop's test repeats the test instead, which saves a step each time round.
         if let Target::Address(address) = target
-            && let Some(mut test) = self.code.instructions.get(address).copied()
-            && let Some((Some(&mut when), _)) = test.jump_mut()
+            && let Ok(index) = self.jumps.binary_search_by_key(&address, |jump| jump.address)
+            && let Jump { target: exit, test: Some((test, when)), .. } = self.jumps[index]
         {
-            target = self.jumps[&address];
-            self.branch(test, !when, Target::Address(address + 1));
+            target = exit;
+            self.jump_to(Target::Address(address + 1), Some((test, !when)));
         }
-        let is_next = if let Target::Label(label) = target {
-            Some(self.resolve(label)) == next
-        } else {
-            false
+        if !matches!(target, Target::Label(label) if Some(self.resolve(label)) == next) {
+            self.jump_to(target, None);
+        }
+    }
+
+    fn jump_with_moves(&mut self, inst: &Inst<Operation>, target: Label, next: Option<Label>) {
+        for moves in moves::in_order(self.moves(inst, target), self.places.spare()).chunks(2) {
+            self.pause_after(LONGEST_STRAIGHT);
+            match *moves {
+                [[to, from], [next_to, next_from]] => self.push(arithmetic::copy_two, [to, from, next_to, next_from]),
+                _ => self.push(arithmetic::copy, [moves[0][0], moves[0][1], 0, 0]),
+            }
+        }
+        if next == Some(target) {
+            // This may be the way into a loop, and a pause is better here than in there.
+            self.pause_after(LONGEST_STRAIGHT / 2);
+        }
+        self.jump(target, next);
+    }
+
+    fn moves(&self, jump: &Inst<Operation>, target: Label) -> Moves {
+        let params = self.function.insts[self.starts[target.index()] as usize].defs();
+        // An owner that nothing reads may still be released when the run stops.
+        let is_needed = |param: Reg| self.places.reads(param) > 0 || self.function.ty(param).is_counted();
+        let needed = params.zip(self.function.uses(jump)).filter(|(param, _)| is_needed(*param));
+        let moves = needed.map(|(param, &arg)| [self.places.of(param), self.places.of(arg)]);
+        moves.filter(|[to, from]| to != from).collect()
+    }
+
+    /// The operand for an element of these words.
+    fn element(&mut self, mut words: impl ExactSizeIterator<Item = Reg>) -> u32 {
+        match words.len() {
+            1 => words.next().map_or(0, |reg| self.places.of(reg)),
+            _ => self.list(words),
+        }
+    }
+
+    fn access(&mut self, inst: &Inst<Operation>, check: Option<&Inst<Operation>>) {
+        let uses = self.function.uses(inst);
+        let (kind, index, length) = match check.map(|check| (check.kind, self.function.uses(check))) {
+            Some((Kind::Op(Operation::Wrap), checked)) => (Check::Wrapping, checked[0], checked[1]),
+            Some((_, checked)) => (Check::Bounds, checked[0], checked[1]),
+            None => (Check::None, uses[2], uses[2]),
         };
-        if !is_next {
-            self.branch(Instruction::Jump { offset: 0 }, true, target);
-        }
-    }
-
-    /// The moves that a jump needs, as (to, from).
-    fn moves(&self, target: Label, args: &[Reg]) -> Vec<(u32, u32)> {
-        let used = self.params[target.0 as usize]
-            .iter()
-            .zip(args)
-            .filter(|(param, _)| self.use_counts[param.0 as usize] > 0);
-        used.map(|(&param, &arg)| (self.place(param), self.place(arg)))
-            .filter(|(to, from)| to != from)
-            .collect()
-    }
-
-    /// Orders the moves so that none overwrites what another has yet to read.
-    fn parallel_move(&mut self, moves: Vec<(u32, u32)>) {
-        let mut sources: FxHashMap<u32, u32> = moves.iter().copied().collect();
-        let mut readers: FxHashMap<u32, u32> = FxHashMap::default();
-        moves.iter().for_each(|(_, from)| *readers.entry(*from).or_default() += 1);
-        let mut ordered = Vec::new();
-        for &(mut to, _) in &moves {
-            while readers.get(&to).is_none_or(|&count| count == 0)
-                && let Some(from) = sources.remove(&to)
-            {
-                ordered.push([to, from]);
-                readers.entry(from).and_modify(|count| *count -= 1);
-                to = from;
-            }
-        }
-        let spare = self.frame.size - 1;
-        for &(first, _) in &moves {
-            ordered.extend(sources.contains_key(&first).then_some([spare, first]));
-            let mut to = first;
-            while let Some(from) = sources.remove(&to) {
-                ordered.push([to, if from == first { spare } else { from }]);
-                to = from;
-            }
-        }
-        for chunk in ordered.chunks(if u16::try_from(spare).is_ok() { 2 } else { 1 }) {
-            self.push(match *chunk {
-                [first, second] => Instruction::Moves(
-                    [first, second].map(|places| places.map(|place| place as u16)),
-                ),
-                _ => Instruction::Move { to: chunk[0][0], from: chunk[0][1] },
-            });
-        }
-    }
-
-    fn inst(&mut self, Inst { kind, site, uses, defs }: &Inst) {
-        self.site = *site;
-        let operand = |index: usize| self.place(uses[index.min(uses.len() - 1)]);
-        let three = |to: Reg| Three { to: self.place(to), a: operand(0), b: operand(1) };
-        let instruction = match *kind {
-            Kind::Label(_) | Kind::Jump(_) | Kind::Branch(..) => {
-                unreachable!("the block has dealt with these")
-            }
-            Kind::Tick if !self.is_metered => return,
-            Kind::Tick => Instruction::Tick,
-            Kind::Fail => Instruction::Fail,
-            Kind::Guard => Instruction::Guard(operand(0)),
-            Kind::Prim(prim) => Instruction::prim(prim, three(defs[0])),
-            Kind::Select => {
-                let choice = three(defs[0]);
-                self.push(Instruction::Move { to: choice.to, from: operand(2) });
-                Instruction::MoveIf(choice)
-            }
-            Kind::Return => Instruction::Return { list: self.list(&[uses]) },
-            Kind::Call(function) => Instruction::Call { function, list: self.list(&[uses, defs]) },
-            Kind::CallIndirect => Instruction::CallIndirect {
-                function: operand(0),
-                list: self.list(&[&uses[1..], defs]),
-            },
-            Kind::Helper(helper) => Instruction::Helper { helper, list: self.list(&[uses, defs]) },
-            Kind::Custom(_) => unreachable!("only the JIT asks for these"),
-            Kind::Length(_) => Instruction::Length { to: self.place(defs[0]), object: operand(0) },
-            Kind::Load { slot: Slot::Scalar(Scalar::Bool), wraps, .. } => {
-                Instruction::LoadByte(wraps, three(defs[0]))
-            }
-            Kind::Load { slot, wraps, .. } if slot.width() == 8 => {
-                Instruction::LoadWord(wraps, three(defs[0]))
-            }
-            Kind::Load { slot, word, wraps } => {
-                Instruction::Load(wraps, word == 1 || slot != Slot::Pair, three(defs[0]))
-            }
-            Kind::Store { slot: Slot::Scalar(Scalar::Bool), wraps } => {
-                Instruction::StoreByte(wraps, three(uses[2]))
-            }
-            Kind::Store { slot: Slot::Scalar(Scalar::Int | Scalar::Float), wraps } => {
-                Instruction::StoreWord(wraps, three(uses[2]))
-            }
-            Kind::Store { wraps, .. } => Instruction::Store {
-                wraps,
-                list: self.list(&[&[uses[0], uses[1], uses[2], uses[uses.len() - 1]]]),
-            },
-            Kind::Push(_) => {
-                Instruction::Push { object: operand(0), head: operand(1), bits: operand(2) }
-            }
-            Kind::Shorten(_) => Instruction::Shorten(operand(0)),
-            Kind::Retain => Instruction::Retain(operand(0)),
-            Kind::Release => Instruction::Release(operand(0)),
+        let (access, is_store, element): (Access, _, _) = match inst.kind {
+            Kind::Op(Operation::Load(access)) => (access, false, self.element(inst.defs())),
+            Kind::Op(Operation::Store(access)) => (access, true, self.element(uses[3..].iter().copied())),
+            _ => unreachable!("only a load or a store is an access"),
         };
-        self.push(instruction);
+        let sequence = uses[usize::from(access.container == Container::Slice)];
+        let [sequence, index, length] = [sequence, index, length].map(|reg| self.places.of(reg));
+        self.push(elements::load_and_store(access, kind)[usize::from(is_store)], [element, sequence, index, length]);
+    }
+
+    /// Adds a call, whose operands are its lists and `more`.
+    fn call(&mut self, handler: Handler, inst: &Inst<Operation>, args: &[Reg], [a, b, c]: [u32; 3]) {
+        let lists = self.list(args.iter().copied());
+        self.list(inst.defs());
+        self.push(handler, [lists, a, b, c]);
+    }
+
+    fn operation(&mut self, operation: Operation, inst: &Inst<Operation>) {
+        let uses = self.function.uses(inst);
+        let is_interpreted = self.callees == Callees::Routines;
+        match operation {
+            Operation::Tick if self.is_fuelled => self.simple(arithmetic::tick, inst),
+            Operation::Tick => {}
+            Operation::Call(_) => {
+                let Value::Literal(slot) = self.function.constants[uses[0].index()].value else {
+                    unreachable!("a call starts with its slot")
+                };
+                let [low, high] = calls::halves(self.addresses[slot as usize]);
+                let handler = if is_interpreted { calls::call::<true> } else { calls::call::<false> };
+                self.call(handler, inst, &uses[1..], [0, low, high]);
+            }
+            Operation::CallValue(ty) => {
+                let handler = if is_interpreted { calls::call_value::<true> } else { calls::call_value::<false> };
+                self.call(handler, inst, uses, [self.places.of(uses[uses.len() - 1]), ty.bits(), 0]);
+            }
+            Operation::Helper(helper) => self.call(calls::help, inst, uses, [helper, 0, 0]),
+            Operation::Length(_) | Operation::Elements(_) if self.places.reads(inst.def()) == 0 => {}
+            Operation::Length(_) => self.simple(elements::length, inst),
+            Operation::Elements(_) => self.simple(elements::address, inst),
+            Operation::Owner => self.simple(elements::owner, inst),
+            Operation::Check => {
+                let [index, length] = [uses[0], uses[1]].map(|reg| self.places.of(reg));
+                self.push(elements::check::<false>, [self.places.spare(), index, length, 0]);
+            }
+            Operation::Wrap => self.simple(elements::check::<true>, inst),
+            Operation::Load(_) | Operation::Store(_) => self.access(inst, None),
+            Operation::Reserve(_) => self.simple(elements::reserve, inst),
+            Operation::Push(storage) => {
+                let element = self.element(uses[1..].iter().copied());
+                self.push(elements::push_to(storage), [element, self.places.of(uses[0]), 0, 0]);
+            }
+            Operation::Shorten(_) => self.simple(elements::shorten, inst),
+            Operation::Retain => self.simple(elements::retain, inst),
+            Operation::Release => self.simple(elements::release, inst),
+            Operation::ReleaseAll(cleanup) => self.push(elements::release_all, [cleanup, 0, 0, 0]),
+        }
     }
 }

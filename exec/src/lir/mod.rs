@@ -19,6 +19,6 @@ mod writer;
 pub(crate) use function::{
     Constant, Function, Inst, Kind, Label, LabelInfo, Level, Reg, Regs, Value,
 };
-pub(crate) use operation::{Access, Container, Lowered, Operation};
+pub(crate) use operation::{Access, Container, Lowered, Operation, Unit};
 pub(crate) use print::Names;
 pub(crate) use writer::Writer;

@@ -77,7 +77,19 @@ pub(crate) struct Lowered {
     pub(crate) owners: Vec<Reg>,
 }
 
+/// What an engine compiles, once the runtime has taken over the tables.
+#[derive(Clone, Copy)]
+pub(crate) struct Unit<'a> {
+    pub(crate) function: &'a Function<Operation>,
+    pub(crate) owners: &'a [Reg],
+    pub(crate) is_adapter: bool,
+}
+
 impl Lowered {
+    pub(crate) fn unit(&self) -> Unit<'_> {
+        Unit { function: &self.function, owners: &self.owners, is_adapter: self.is_adapter }
+    }
+
     /// What `operation` may do to lists by running other code.
     pub(super) fn changes_inside(&self, operation: Operation) -> ListChanges {
         match operation {

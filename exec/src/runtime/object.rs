@@ -1,73 +1,27 @@
-//! The one layout of all objects, and of values whose type is known only at run time.
+//! The one layout of all objects.
 
-use std::ptr::NonNull;
+use inlayer_value::Type;
+use inlayer_value::scalar::{Bits, Scalar};
 
-use inlayer_ir::eval::{Elements, ObjectKind, Scalar};
-use inlayer_ir::{Buffer, Memory, Registration, Type, TypeKind};
-
-/// Heads below this are tags, and the others addresses.
-pub(crate) const FIRST_ADDRESS: u64 = 8;
+use crate::abi::{FIRST_ADDRESS, Pair, Storage};
 
 pub(super) const INLINE_BYTES: usize = 64;
 
-/// A value of any type: an object's address and 0, or a scalar's tag and bits. `None` is all zeros.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub(crate) struct Pair {
-    pub(crate) head: u64,
-    pub(crate) bits: u64,
-}
-
-impl Pair {
-    pub(crate) const fn tag(scalar: Scalar) -> u64 {
-        scalar as u64 + 1
-    }
-
-    #[inline]
-    pub(crate) fn scalar(self) -> Option<Scalar> {
-        Scalar::ALL.get((self.head as usize).wrapping_sub(1)).copied()
-    }
-}
-
-/// How an object keeps its elements. Scalars have their own width, as in a Rust slice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slot {
-    Scalar(Scalar),
-    Object,
-    Pair,
+pub(super) enum Kind {
+    Str,
+    List,
+    /// A slice that had to become an object.
+    Slice,
+    Tuple,
+    /// Its elements are what it has captured.
+    Function,
+    Host,
+    /// Its one element is a scalar that is too wide for a [`Pair`].
+    Wide,
 }
 
-impl Slot {
-    /// The slot for elements of the plain type `ty`.
-    pub(crate) fn of(ty: Type) -> Self {
-        use TypeKind::*;
-        match Scalar::of(ty) {
-            Some(scalar) => Self::Scalar(scalar),
-            None if ty == Type::STR || ty == Type::FUNCTION => Self::Object,
-            None if matches!(ty.kind(), List | Slice | SliceMut | Tuple | Function) => Self::Object,
-            None => Self::Pair,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn width(self) -> usize {
-        match self {
-            Self::Scalar(Scalar::Bool) => 1,
-            Self::Scalar(Scalar::I32 | Scalar::F32) => 4,
-            Self::Scalar(Scalar::Int | Scalar::Float) | Self::Object => 8,
-            Self::Pair => 16,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn is_counted(self) -> bool {
-        !matches!(self, Self::Scalar(_))
-    }
-}
-
-/// A string, list, slice, tuple, function or host value. A function's elements are what it
-/// captured.
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Object {
     /// 0 for a constant, which is shared among threads and never written, and for a free object.
     pub(crate) count: u64,
@@ -75,41 +29,56 @@ pub(crate) struct Object {
     /// 0 if the elements are not the object's own.
     pub(crate) capacity: usize,
     pub(crate) data: *mut u8,
+    /// For a function, the address of its slot. For a slice, its owner, of which it has a count.
+    pub(crate) link: *const u8,
     pub(super) ty: Type,
-    /// For a function, its adapter's index.
-    pub(super) function: u32,
-    pub(super) kind: ObjectKind,
-    pub(super) slot: Slot,
+    pub(super) kind: Kind,
+    pub(super) storage: Storage,
     /// Where a few elements lie, to spare a second allocation.
-    pub(super) inline: [u64; INLINE_BYTES / 8],
+    pub(super) inline: [u128; INLINE_BYTES / 16],
 }
 
 impl Object {
-    const fn string() -> Self {
-        Self::new(ObjectKind::Str, Type::STR, Slot::Scalar(Scalar::Bool))
-    }
-
-    pub(super) const fn new(kind: ObjectKind, ty: Type, slot: Slot) -> Self {
-        let data = NonNull::<u64>::dangling().as_ptr().cast();
+    /// One without a count, and without elements.
+    pub(super) const fn constant(kind: Kind, ty: Type, storage: Storage) -> Self {
         Self {
             count: 0,
             len: 0,
             capacity: 0,
-            data,
+            data: std::ptr::dangling_mut::<u128>().cast(),
+            link: std::ptr::null(),
             ty,
-            function: 0,
             kind,
-            slot,
-            inline: [0; INLINE_BYTES / 8],
+            storage,
+            inline: [0; _],
         }
     }
 }
+
+/// An object that threads share.
+pub(super) struct ConstantObject(pub(super) Object);
+
+// SAFETY: a constant object is never written, and nor are its elements.
+unsafe impl Sync for ConstantObject {}
+// SAFETY: as above.
+unsafe impl Send for ConstantObject {}
+
+/// What an uninitialised value of any object type is. It links to itself, which reads as an owner
+/// that needs no count, and as a slot whose signature no call expects.
+static UNINITIALIZED: ConstantObject = ConstantObject(Object {
+    link: (&raw const UNINITIALIZED).cast(),
+    ..Object::constant(Kind::Tuple, Type::ANY, Storage::Pair)
+});
 
 /// The address of an object. Whoever makes one promises that it is live for as long as it is used.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Ref(pub(super) *mut Object);
 
 impl Ref {
+    pub(super) fn uninitialized() -> Self {
+        Self((&raw const UNINITIALIZED.0).cast_mut())
+    }
+
     /// # Safety
     /// `word` is a tag, or the address of a live object.
     #[inline]
@@ -137,6 +106,14 @@ impl Ref {
         unsafe { &*self.0 }
     }
 
+    /// # Safety
+    /// The object is counted, and has this many elements.
+    #[inline]
+    pub(crate) unsafe fn set_len(self, len: usize) {
+        // SAFETY: a counted object belongs to this thread's worker.
+        unsafe { (*self.0).len = len };
+    }
+
     #[inline]
     pub(crate) fn retain(self) {
         if self.header().count != 0 {
@@ -145,45 +122,73 @@ impl Ref {
         }
     }
 
+    /// Where the element at `index` lies, or would.
+    #[inline]
+    pub(super) fn place(self, index: usize) -> *mut u8 {
+        self.header().data.wrapping_add(index * self.header().storage.width())
+    }
+
     /// The element at `index`, whose count is not raised.
     #[inline]
-    pub(crate) fn element(self, index: usize) -> Option<Pair> {
-        let (slot, len, data) = (self.header().slot, self.header().len, self.header().data);
-        // SAFETY: the first `len` elements are initialised, and aligned for their slot.
-        (index < len).then(|| unsafe {
-            let place = data.add(index * slot.width());
-            match slot {
-                Slot::Pair => place.cast::<Pair>().read(),
-                Slot::Object => Pair { head: place.cast::<u64>().read(), bits: 0 },
-                Slot::Scalar(scalar) => Pair {
-                    head: Pair::tag(scalar),
-                    bits: match slot.width() {
-                        1 => place.read().into(),
-                        4 => place.cast::<u32>().read().into(),
-                        _ => place.cast::<u64>().read(),
-                    },
-                },
+    pub(super) fn element(self, index: usize) -> Option<Element> {
+        let place = self.place(index);
+        // SAFETY: the first `len` elements are initialised, and aligned for their storage.
+        (index < self.header().len).then(|| unsafe {
+            match self.header().storage {
+                Storage::Pair => Element::Pair(place.cast::<Pair>().read()),
+                Storage::Object => Element::Pair(Pair { head: place.cast::<u64>().read(), bits: 0 }),
+                Storage::Scalar(scalar) => Element::Scalar(read_bits(place, scalar.bytes()), scalar),
             }
         })
     }
 
-    /// Overwrites an element, without a change to any count.
+    /// The head of each element in `range` that the object has, if they are counted.
+    #[inline]
+    pub(super) fn heads(self, range: std::ops::Range<usize>) -> impl Iterator<Item = u64> {
+        let end = if self.header().storage.is_counted() { self.header().len } else { 0 };
+        // SAFETY: a counted element starts with its head.
+        (range.start..range.end.min(end)).map(move |index| unsafe { self.place(index).cast::<u64>().read() })
+    }
+
+    /// Overwrites an element with these words, without a change to any count.
     ///
     /// # Safety
-    /// The elements are writable and have room at `index`, and `value` has their type.
+    /// The elements are writable and have room at `index`, and the words are one of them.
     #[inline]
-    pub(crate) unsafe fn write(self, index: usize, value: Pair) {
-        let slot = self.header().slot;
+    pub(crate) unsafe fn write(self, index: usize, [first, second]: [u64; 2]) {
+        let (place, storage) = (self.place(index), self.header().storage);
         // SAFETY: by the caller's promise.
         unsafe {
-            let place = self.header().data.add(index * slot.width());
-            match (slot, slot.width()) {
-                (Slot::Pair, _) => place.cast::<Pair>().write(value),
-                (Slot::Object, _) => place.cast::<u64>().write(value.head),
-                (_, 1) => place.write(value.bits as u8),
-                (_, 4) => place.cast::<u32>().write(value.bits as u32),
-                _ => place.cast::<u64>().write(value.bits),
+            match (storage, storage.width()) {
+                (Storage::Pair, _) => place.cast::<[u64; 2]>().write([first, second]),
+                (_, 1) => place.write(first as u8),
+                (_, 2) => place.cast::<u16>().write(first as u16),
+                (_, 4) => place.cast::<u32>().write(first as u32),
+                (_, 8) => place.cast::<u64>().write(first),
+                _ => place.cast::<u128>().write(u128::from(second) << 64 | u128::from(first)),
             }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Element {
+    Scalar(Bits, Scalar),
+    Pair(Pair),
+}
+
+/// # Safety
+/// A scalar of this many `bytes` lies at `place`.
+#[inline]
+unsafe fn read_bits(place: *const u8, bytes: usize) -> Bits {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        match bytes {
+            1 => place.read().into(),
+            2 => place.cast::<u16>().read().into(),
+            4 => place.cast::<u32>().read().into(),
+            8 => place.cast::<u64>().read().into(),
+            _ => place.cast::<u128>().read(),
         }
     }
 }
@@ -204,91 +209,5 @@ impl From<Ref> for Pair {
     #[inline]
     fn from(object: Ref) -> Self {
         Self { head: object.word(), bits: 0 }
-    }
-}
-
-struct Shared(Object);
-
-// SAFETY: a constant object is never written, and nor are its elements.
-unsafe impl Sync for Shared {}
-// SAFETY: as above.
-unsafe impl Send for Shared {}
-
-/// What an uninitialised value of any object type points to. Reading it raises, and does not crash.
-static EMPTY: Shared = Shared(Object::new(ObjectKind::Tuple, Type::ANY, Slot::Pair));
-
-/// What the elements of a constant object lie in.
-enum Backing {
-    Text(Box<str>),
-    Buffer(Registration),
-}
-
-/// The objects that a program's code refers to.
-#[derive(Default)]
-#[expect(clippy::vec_box, reason = "code has the objects' addresses")]
-pub(crate) struct Constants(Vec<Box<(Shared, Backing)>>);
-
-impl Constants {
-    pub(crate) fn uninitialized() -> u64 {
-        Ref((&raw const EMPTY.0).cast_mut()).word()
-    }
-
-    pub(crate) fn string(&mut self, text: &str) -> u64 {
-        self.add(Object::string(), Backing::Text(text.into()))
-    }
-
-    pub(crate) fn buffer(&mut self, registration: &Registration, ty: Type) -> u64 {
-        let slice = |elements: &Elements| {
-            Object::new(ObjectKind::Slice, ty, Slot::Scalar(elements.scalar()))
-        };
-        self.add(
-            registration.buffers()[0].elements().map_or(Object::string(), slice),
-            Backing::Buffer(registration.clone()),
-        )
-    }
-
-    pub(crate) fn function(&mut self, adapter: u32, ty: Type) -> u64 {
-        self.add(
-            Object { function: adapter, ..Object::new(ObjectKind::Function, ty, Slot::Pair) },
-            Backing::Text("".into()),
-        )
-    }
-
-    fn add(&mut self, object: Object, backing: Backing) -> u64 {
-        let (Shared(object), backing) = &mut **self.0.push_mut(Box::new((Shared(object), backing)));
-        let (len, data) = match backing {
-            Backing::Text(text) => (text.len(), Some(text.as_ptr())),
-            Backing::Buffer(registration) => {
-                let buffer = &registration.buffers()[0];
-                (
-                    buffer.len(),
-                    buffer.elements().map(Elements::as_ptr).or(buffer.as_str().map(str::as_ptr)),
-                )
-            }
-        };
-        if let Some(data) = data.filter(|_| len > 0) {
-            (object.len, object.data) = (len, data.cast_mut());
-        }
-        Ref(object).word()
-    }
-
-    pub(crate) fn buffers(&self) -> impl Iterator<Item = &Buffer> {
-        self.0.iter().flat_map(|constant| {
-            if let Backing::Buffer(registration) = &constant.1 {
-                registration.buffers()
-            } else {
-                &[]
-            }
-        })
-    }
-
-    /// Without the buffers, which are shared.
-    pub(crate) fn committed_memory(&self) -> Memory {
-        let texts = self
-            .0
-            .iter()
-            .map(|constant| if let Backing::Text(text) = &constant.1 { text.len() } else { 0 });
-        Memory::of_vec(&self.0)
-            + Memory::exactly(self.0.len() * size_of::<(Shared, Backing)>() + texts.sum::<usize>())
     }
 }

@@ -1,16 +1,17 @@
 //! A worker's objects: allocation, counting and freeing.
 //!
-//! Headers come from slabs, so the end of a run can find whatever an error or a cycle left behind.
+//! Headers come from slabs, so the end of a run can find whatever a limit or a cycle left behind.
 
 use std::alloc::{self, Layout};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use inlayer_ir::Type;
-use inlayer_ir::eval::{Element, Fault, HostValue, ObjectKind, Outcome};
+use inlayer_value::Type;
+use inlayer_value::eval::{Elements, Fault, HostValue, Outcome};
 
 use super::Gauge;
-use super::object::{INLINE_BYTES, Object, Pair, Ref, Slot};
+use super::object::{INLINE_BYTES, Kind, Object, Ref};
+use crate::abi::{Origin, Storage};
 
 const SLAB: usize = 128;
 
@@ -21,6 +22,11 @@ pub(crate) struct Store {
     free: Option<Ref>,
     /// The objects whose count has reached 0, so that freeing needs no recursion.
     dying: Vec<Ref>,
+    /// What the handles that Rust code holds stand for. Each has a count.
+    pub(super) roots: Vec<Ref>,
+    pub(super) trace: Vec<Origin>,
+    /// Words for an engine's frames, which are kept from run to run.
+    pub(crate) spare_frames: Vec<Vec<u64>>,
     pub(crate) gauge: Arc<Gauge>,
     pub(crate) limit: usize,
 }
@@ -29,13 +35,17 @@ pub(crate) struct Store {
 unsafe impl Send for Store {}
 
 /// That of a vector of the elements, so that one can become the other.
-fn layout(bytes: usize, slot: Slot) -> Outcome<Layout> {
-    Layout::from_size_align(bytes, slot.width().min(8)).map_err(|_| Fault::Memory)
+fn layout(bytes: usize, storage: Storage) -> Outcome<Layout> {
+    let alignment = match storage {
+        Storage::Scalar(scalar) if scalar.bytes() > size_of::<u64>() => align_of::<u128>(),
+        _ => storage.width().min(align_of::<u64>()),
+    };
+    Layout::from_size_align(bytes, alignment).map_err(|_| Fault::Memory)
 }
 
 /// The bytes that the object has allocated apart from its header.
 fn own_bytes(object: &Object) -> usize {
-    Some(object.capacity * object.slot.width()).filter(|&bytes| bytes > INLINE_BYTES).unwrap_or(0)
+    Some(object.capacity * object.storage.width()).filter(|&bytes| bytes > INLINE_BYTES).unwrap_or(0)
 }
 
 impl Store {
@@ -52,9 +62,9 @@ impl Store {
     #[inline]
     pub(super) fn allocate(
         &mut self,
-        kind: ObjectKind,
+        kind: Kind,
         ty: Type,
-        slot: Slot,
+        storage: Storage,
         capacity: usize,
     ) -> Outcome<Ref> {
         self.check_room(size_of::<Object>())?;
@@ -64,13 +74,13 @@ impl Store {
         unsafe {
             let header = &mut *object.0;
             self.free = Some(Ref(header.data.cast())).filter(|next| !next.0.is_null());
-            (header.count, header.len, header.kind, header.ty, header.slot) =
-                (1, 0, kind, ty, slot);
-            header.capacity = INLINE_BYTES >> slot.width().trailing_zeros();
+            (header.count, header.len, header.kind, header.ty, header.storage) =
+                (1, 0, kind, ty, storage);
+            header.capacity = INLINE_BYTES >> storage.width().trailing_zeros();
             (*object.0).data = (&raw mut (*object.0).inline).cast();
         }
         if capacity > object.header().capacity {
-            self.resize(object, capacity)?;
+            self.resize(object, capacity).inspect_err(|_| self.deallocate(object))?;
         }
         Ok(object)
     }
@@ -78,7 +88,7 @@ impl Store {
     #[cold]
     fn add_slab(&mut self) -> Ref {
         let slab = Box::into_raw(Box::new(
-            [const { Object::new(ObjectKind::Tuple, Type::ANY, Slot::Pair) }; SLAB],
+            [const { Object::constant(Kind::Tuple, Type::ANY, Storage::Pair) }; SLAB],
         ));
         self.slabs.push(slab);
         self.gauge.heap.change(size_of::<[Object; SLAB]>(), 0);
@@ -100,50 +110,43 @@ impl Store {
     }
 
     /// A list of type `ty` that takes over `elements`.
-    pub(super) fn list_of<T: Element>(&mut self, ty: Type, elements: Vec<T>) -> Outcome<Ref> {
-        let (list, bytes) = (
-            self.allocate(ObjectKind::List, ty, Slot::Scalar(T::SCALAR), 0)?,
-            elements.capacity() * size_of::<T>(),
-        );
+    pub(super) fn list_of(&mut self, ty: Type, mut elements: Elements) -> Outcome<Ref> {
+        let bytes = elements.capacity() * elements.scalar().bytes();
+        self.check_room(size_of::<Object>() + bytes)?;
+        let list = self.allocate(Kind::List, ty, Storage::Scalar(elements.scalar()), 0)?;
         // SAFETY: the list is new. The elements fit inline, or else their allocation is as its own
         // would be.
         unsafe {
+            list.set_len(elements.len());
             if bytes <= INLINE_BYTES {
-                list.header()
-                    .data
-                    .cast::<T>()
-                    .copy_from_nonoverlapping(elements.as_ptr(), elements.len());
-                (*list.0).len = elements.len();
+                list.header().data.copy_from_nonoverlapping(elements.as_ptr(), elements.bytes());
             } else {
-                self.check_room(bytes)?;
-                let (data, len, capacity) = elements.into_raw_parts();
-                ((*list.0).data, (*list.0).len, (*list.0).capacity) = (data.cast(), len, capacity);
+                (*list.0).capacity = elements.capacity();
+                (*list.0).data = elements.as_mut_ptr();
+                std::mem::forget(elements);
                 self.count_elements(bytes, 0);
             }
         }
         Ok(list)
     }
 
-    /// The elements of `list`, if they are `T`s. With `may_empty`, a list that has one count gives
-    /// up its own.
-    pub(super) fn vec_of<T: Element>(&mut self, list: Ref, may_empty: bool) -> Option<Vec<T>> {
-        let (&Object { count, len, capacity, data, slot, .. }, bytes) =
+    /// The address, length and capacity of the vector that `list` has, if nothing else has the list.
+    /// That is then empty.
+    pub(super) fn give_up_elements(&mut self, list: Ref) -> Option<(*mut u8, usize, usize)> {
+        let (&Object { count, len, capacity, data, .. }, bytes) =
             (list.header(), own_bytes(list.header()));
-        // SAFETY: the elements are `T`s, and those that are its own were allocated as a vector's.
-        (slot == Slot::Scalar(T::SCALAR)).then(|| unsafe {
-            if !may_empty || count != 1 || bytes == 0 {
-                return std::slice::from_raw_parts(data.cast(), len).to_vec();
-            }
-            ((*list.0).len, (*list.0).capacity) = (0, 0);
+        (count == 1 && bytes > 0).then(|| {
+            // SAFETY: the list is counted, and is left without elements of its own.
+            unsafe { ((*list.0).len, (*list.0).capacity) = (0, 0) };
             self.count_elements(0, bytes);
-            Vec::from_raw_parts(data.cast(), len, capacity)
+            (data, len, capacity)
         })
     }
 
     /// Makes room in a list for `more` elements.
     #[inline]
     pub(crate) fn reserve(&mut self, list: Ref, more: usize) -> Outcome<()> {
-        if list.header().kind != ObjectKind::List {
+        if list.header().kind != Kind::List {
             return Err(Fault::mismatch("a list"));
         }
         self.make_room(list, more)
@@ -163,16 +166,16 @@ impl Store {
 
     /// Gives an object whose elements are its own a larger capacity.
     fn resize(&mut self, object: Ref, capacity: usize) -> Outcome<()> {
-        let (Object { len, slot, data, .. }, old) = (object.header(), own_bytes(object.header()));
+        let (Object { len, storage, data, .. }, old) = (object.header(), own_bytes(object.header()));
         let (used, data, new) =
-            (len * slot.width(), *data, capacity.checked_mul(slot.width()).ok_or(Fault::Memory)?);
+            (len * storage.width(), *data, capacity.checked_mul(storage.width()).ok_or(Fault::Memory)?);
         self.check_room(new - old)?;
         // SAFETY: `new` is more than fits inline, and if `old` is not 0 it is the size of `data`.
         unsafe {
             let grown = if old == 0 {
-                alloc::alloc(layout(new, *slot)?)
+                alloc::alloc(layout(new, *storage)?)
             } else {
-                alloc::realloc(data, layout(old, *slot)?, layout(new, *slot)?.size())
+                alloc::realloc(data, layout(old, *storage)?, layout(new, *storage)?.size())
             };
             if grown.is_null() {
                 return Err(Fault::Memory);
@@ -185,36 +188,18 @@ impl Store {
         Ok(())
     }
 
-    /// Appends `value`, whose count passes to the list.
+    /// Removes the last element of a list.
     ///
     /// # Safety
-    /// `value` has the type of the list's elements.
+    /// The list is not empty.
     #[inline]
-    pub(crate) unsafe fn push(&mut self, list: Ref, value: Pair) -> Outcome<()> {
-        let len = list.header().len;
-        if len >= list.header().capacity {
-            self.reserve(list, 1)?;
-        }
-        // SAFETY: there is room, so the elements are the object's own.
+    pub(crate) unsafe fn shorten(&mut self, list: Ref) {
+        let last = list.header().len - 1;
+        let head = list.heads(last..last + 1).next();
+        // SAFETY: a list with elements is counted, and it had a count of this one.
         unsafe {
-            list.write(len, value);
-            (*list.0).len = len + 1;
-        }
-        Ok(())
-    }
-
-    /// Removes the last element of a list.
-    #[inline]
-    pub(crate) fn shorten(&mut self, list: Ref) {
-        if let Some(last) = list
-            .element(list.header().len.wrapping_sub(1))
-            .filter(|_| list.header().kind == ObjectKind::List)
-        {
-            // SAFETY: a list is counted, so it is this thread's, and it had a count of the element.
-            unsafe {
-                (*list.0).len -= 1;
-                self.release(last.head);
-            }
+            list.set_len(last);
+            head.into_iter().for_each(|head| self.release(head));
         }
     }
 
@@ -235,10 +220,12 @@ impl Store {
     pub(crate) fn destroy(&mut self, first: Ref) {
         let mut next = Some(first);
         while let Some(object) = next {
-            if object.header().slot.is_counted() {
-                let elements = (0..).map_while(|index| object.element(index));
+            if object.header().kind == Kind::Slice {
+                // SAFETY: a slice has a count of its owner, and none of its elements.
+                self.dying.extend(unsafe { give_up(object.header().link.expose_provenance() as u64) });
+            } else if object.header().storage.is_counted() {
                 // SAFETY: an object has a count of each of its elements.
-                self.dying.extend(elements.filter_map(|element| unsafe { give_up(element.head) }));
+                self.dying.extend(object.heads(0..usize::MAX).filter_map(|head| unsafe { give_up(head) }));
             }
             self.deallocate(object);
             next = self.dying.pop();
@@ -247,16 +234,16 @@ impl Store {
 
     #[inline]
     fn deallocate(&mut self, object: Ref) {
-        let (Object { kind, data, slot, .. }, bytes) =
+        let (Object { kind, data, storage, .. }, bytes) =
             (object.header(), own_bytes(object.header()));
         // SAFETY: nothing refers to the object any more, and this is what it owns.
         unsafe {
-            if *kind == ObjectKind::Host {
+            if *kind == Kind::Host {
                 let value = data.cast::<HostValue>().read();
                 // A panic must not unwind into native code.
                 let _ = catch_unwind(AssertUnwindSafe(|| drop(value)));
             } else if bytes > 0
-                && let Ok(layout) = layout(bytes, *slot)
+                && let Ok(layout) = layout(bytes, *storage)
             {
                 alloc::dealloc(*data, layout);
                 self.count_elements(0, bytes);
@@ -270,7 +257,7 @@ impl Store {
     #[inline]
     pub(super) fn clear(&mut self) -> usize {
         let left = self.gauge.live.get();
-        if left > 0 || self.slabs.len() > 1 || self.dying.capacity() > SLAB {
+        if left > 0 || self.slabs.len() > 1 || self.dying.capacity() + self.roots.capacity() > SLAB {
             self.sweep(1);
         }
         left
@@ -291,7 +278,9 @@ impl Store {
             drop(unsafe { Box::from_raw(slab) });
         }
         slabs.shrink_to_fit();
-        (self.free, self.dying) = (None, Vec::new());
+        self.free = None;
+        self.dying = Vec::new();
+        self.roots = Vec::new();
         slabs.iter().flat_map(|&slab| objects(slab)).rev().for_each(|object| self.add_free(object));
         self.gauge.heap.set(slabs.len() * size_of::<[Object; SLAB]>());
         self.slabs = slabs;

@@ -1,7 +1,16 @@
-//! How much of the thread's stack is left.
+//! The machine stack: how much of it is left, and more of it for native code that recurses deeply.
 
-use std::cell::OnceCell;
+#[cfg(feature = "native")]
+mod segments;
+
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
+
+#[cfg(feature = "native")]
+pub(crate) use segments::Segments;
+
+// The addresses of the segment that the thread is on, if it is on one.
+thread_local!(static SEGMENT: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
 
 /// What is kept for the innermost run and its host functions, besides what a level is seen to take.
 const RESERVE: usize = 128 << 10;
@@ -11,7 +20,7 @@ const LEVELS_IF_UNKNOWN: usize = 32;
 /// Whether a run may start inside `level` others. `own` and `outer` are addresses in its frame and
 /// in that of the run around it.
 pub(super) fn has_room_for_level([own, outer]: [usize; 2], level: usize) -> bool {
-    match thread_stack().filter(|stack| stack.contains(&own)) {
+    match stack_at(own) {
         Some(stack) => {
             let level_bytes = if stack.contains(&outer) { outer.saturating_sub(own) } else { 0 };
             // A small thread has no such reserve to begin with.
@@ -19,6 +28,12 @@ pub(super) fn has_room_for_level([own, outer]: [usize; 2], level: usize) -> bool
         }
         None => level <= LEVELS_IF_UNKNOWN,
     }
+}
+
+/// The addresses of the stack that `address` lies in, if they are known.
+fn stack_at(address: usize) -> Option<Range<usize>> {
+    let segment = SEGMENT.get().map(|(start, end)| start..end);
+    segment.into_iter().chain(thread_stack()).find(|stack| stack.contains(&address))
 }
 
 /// The addresses of the stack that the system gave this thread.

@@ -84,7 +84,7 @@ fn misuse_is_an_error_after_which_building_goes_on() -> Tested {
     insta::assert_snapshot!(messages.join("\n"), @"
     there is no op named `int::ad`; did you mean `int::add`?
     `list::len` takes (t[]), but has (int)
-    `sqrt` is not defined for (int)
+    `sqrt` is not defined for (int); it takes (T), where T is one of float, f32
     `int::neg` takes (int), but has (int, int)
     `error::raise` has 0 results, so it needs `apply`
     `prim::If` is built with the builder's own methods

@@ -9,12 +9,18 @@ use inlayer::testing::{Case, Differential};
 use crate::parse_main;
 
 /// A type, and the attribute of a constant of it.
-const SAMPLES: [(&str, &str); 21] = [
+const SAMPLES: [(&str, &str); 27] = [
     ("int", "0"),
     ("int", "-1"),
     ("int", "3"),
     ("int", "-9223372036854775808"),
     ("i32", "-2"),
+    ("u8", "200"),
+    ("u64", "18446744073709551615"),
+    ("i128", "-18446744073709551616"),
+    ("u8[]", "[200, 3]"),
+    ("u64[]", "[18446744073709551615, 1]"),
+    ("i128[]", "[1, -18446744073709551616]"),
     ("float", "0."),
     ("float", "-2.5"),
     ("float", "1e300"),

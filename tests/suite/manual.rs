@@ -101,23 +101,33 @@ fn effects(def: &OpDef) -> String {
         .join("; ")
 }
 
+/// The types that `operator` takes, with a word for all the integers.
+fn operand_types(operator: Operator) -> String {
+    let takes =
+        |scalar: &Scalar| operator.on(*scalar).exists() || operator.target() == Some(*scalar);
+    let takes_integers = Scalar::ALL.iter().filter(|scalar| scalar.is_integer()).all(takes);
+    let name = |scalar: Scalar| {
+        if takes_integers && scalar.is_integer() { "integers" } else { scalar.name() }
+    };
+    let mut names: Vec<&str> = Scalar::ALL.into_iter().filter(takes).map(name).collect();
+    names.dedup();
+    names.join(", ")
+}
+
 fn reference() -> Result<String, std::fmt::Error> {
     let mut page = String::from(
         "# Ops\n\nThis page is generated from the definitions, by `tests/suite/manual.rs`.\n\n## Scalars\n\n\
-         An op is named after its operands' type, as in `int::add`. Nothing converts by itself.\n\n\
+         An op is named after its operands' type, as in `int::add`. Nothing converts by itself, and no\n\
+         conversion is from a type to itself. The integers are listed with [the types](ir.md#types).\n\n\
          | Op | Operands | Types | Result |\n|---|--:|---|---|\n",
     );
     for operator in Operator::ALL {
-        let types = Scalar::ALL
-            .into_iter()
-            .filter(|&scalar| operator.on(scalar).exists())
-            .map(|scalar| format!("{:?}", scalar.ty()));
         writeln!(
             page,
             "| `{}` | {} | {} | {} |",
             operator.name(),
             operator.arity(),
-            types.collect::<Vec<_>>().join(", "),
+            operand_types(*operator),
             operator.summary()
         )?;
     }

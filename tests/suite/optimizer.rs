@@ -123,6 +123,8 @@ fn the_output_is_the_same_on_any_number_of_threads() {
         let text = GENERATOR.case_for_seed(seed).unwrap().module.to_string();
         text.replace("graph @", &format!("graph @m{seed}."))
             .replace("[name=\"", &format!("[name=\"m{seed}."))
+            .replace("buffer ", &format!("buffer {}", 100 + seed))
+            .replace("[id=", &format!("[id={}", 100 + seed))
     };
     let mut module = parser.parse(&(0..100).map(renamed).collect::<String>()).unwrap();
     module.set_entries(&(0..100).map(|seed| format!("m{seed}.main")).collect::<Vec<_>>()).unwrap();

@@ -226,10 +226,10 @@ impl Builder<'_> {
     ) -> Box<BuildError> {
         let scalars = Scalar::ALL.into_iter().filter(|&scalar| operator.on(scalar).exists());
         self.error(format_args!(
-            "`{}` is not defined for {}; it takes {} of one of these types: {}",
+            "`{}` is not defined for {}; it takes ({}), where T is one of {}",
             operator.name(),
             self.types().display_list(operands),
-            operator.arity(),
+            vec!["T"; operator.arity()].join(", "),
             scalars.map(Scalar::name).collect::<Vec<_>>().join(", ")
         ))
     }

@@ -5,6 +5,12 @@ use inlayer_ir::{Attr, Built, Type, Value};
 
 use super::Body;
 
+/// The operators that passes and engines have the most rules for, and that are chosen most often.
+const COMMON: &[Operator] = {
+    use Operator::*;
+    &[Add, Sub, Mul, Div, Div, Rem, FloorDiv, And, Eq, Lt]
+};
+
 impl Body<'_, '_, '_> {
     /// A constant, or an `int` in scope as a `scalar`, which the folder may not know.
     pub(super) fn number(&mut self, scalar: Scalar) -> Built<Value> {
@@ -26,8 +32,9 @@ impl Body<'_, '_, '_> {
     pub(super) fn arithmetic(&mut self) -> Built<()> {
         let scalars = if self.choices.one_in(8) { &Scalar::ALL[..] } else { &self.palette.scalars };
         let scalar = self.choices.pick(scalars);
+        let operators = if self.choices.one_in(3) { COMMON } else { Operator::ALL };
         let operators: Vec<Operator> =
-            Operator::ALL.iter().copied().filter(|operator| operator.on(scalar).exists()).collect();
+            operators.iter().copied().filter(|operator| operator.on(scalar).exists()).collect();
         let operator = self.choices.pick(&operators);
         let mut operands = self.all(&vec![scalar.ty(); operator.arity()])?;
         // A NaN's bits are not specified, and only these could show or choose them.

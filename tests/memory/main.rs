@@ -169,6 +169,8 @@ fn the_accounts_match_the_allocator() {
     let (_alone, generator) = (alone(), Generator::new(inlayer::torch::registry()).unwrap());
     let (registry, parser) = (generator.registry(), Parser::new(generator.registry().clone()));
     let of_module = |module: &Module| module.committed_memory().committed;
+    // The schemas of scalar ops are made on first use, and belong to the process.
+    registry.ops().for_each(|def| _ = def.schema());
     let modules = [
         check_account("one node", || sum_of(registry, "main", 1), of_module),
         check_account("100,000 nodes", || sum_of(registry, "main", 100_000), of_module),

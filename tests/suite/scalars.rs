@@ -269,3 +269,17 @@ fn a_standard_name_that_does_not_exist_gets_a_suggestion() {
         "`sqrt` is not defined for (u8); it takes (T), where T is one of float, f32"
     );
 }
+
+#[test]
+fn times_one_goes_only_where_it_cannot_quieten_a_nan() {
+    let text = "graph @main(%x : float):\n%one : float = prim::Constant[value=1.]()\n\
+                %a : float = float::mul(%x, %one)\n%b : float = float::div(%a, %one)\n\
+                %bits : u64 = float::reinterpret(%b)\nreturn (%bits)";
+    let module = after("default", parse(text));
+    assert_eq!(["float::mul", "float::div"].map(|op| print(&module).contains(op)), [true, false]);
+    let signalling = f64::INFINITY.to_bits() + 1;
+    for main in compile(&module) {
+        let given = main.call(&[Data::Float(f64::from_bits(signalling))]).unwrap();
+        assert!(matches!(given, Data::U64(bits) if bits & 1 << 51 != 0), "{given}");
+    }
+}

@@ -324,8 +324,13 @@ fn another_buffer_is_a_miss() {
 #[test]
 fn fingerprints_are_equal_exactly_if_the_prints_are() {
     let parser = Parser::new(GENERATOR.registry().clone());
-    let modules =
-        (0..300).map(|seed| after("inline", GENERATOR.case_for_seed(seed / 2).unwrap().module));
+    let generate = |seed| after("inline", GENERATOR.case_for_seed(seed).unwrap().module);
+    let modules = (0..150).flat_map(|seed| {
+        let first = generate(seed);
+        // Buffers are told apart by identity, which their print does not show.
+        let has_buffers = first.to_string().contains("buffer ");
+        [if has_buffers { first.clone() } else { generate(seed) }, first]
+    });
     let pairs: Vec<_> = modules
         .map(|module| {
             (module.extract("main").unwrap().to_string(), module.fingerprint("main").unwrap())

@@ -10,7 +10,7 @@ mod table;
 
 use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -87,9 +87,8 @@ pub type NativeFn = fn(&mut Invocation<'_>) -> Outcome<Datum>;
 #[derive(Clone)]
 pub(crate) enum Typing {
     Schema(Arc<Schema>),
-    /// A standard scalar op. There are hundreds, and a program uses few, so the schema is made when
-    /// it is first asked for.
-    Prim(Prim, OnceLock<Arc<Schema>>),
+    /// A standard scalar op, whose schema all registries share.
+    Prim(Prim),
     Rule(TypeRule),
     /// Nothing declares the op, so any operands, results and blocks will do.
     Undeclared,
@@ -118,7 +117,7 @@ impl OpDef {
     fn of_prim(prim: Prim) -> Self {
         let name = [prim.scalar.name(), "::", prim.operator.name()].concat();
         let traits = if prim.may_raise() { Traits::RAISES } else { Traits::empty() };
-        Self::with_typing(name, Typing::Prim(prim, OnceLock::new()))
+        Self::with_typing(name, Typing::Prim(prim))
             .with_effects(Effects::PURE.with(traits))
             .evaluated_by(Formula::from(prim))
     }
@@ -185,9 +184,7 @@ impl OpDef {
     pub fn schema(&self) -> Option<&Schema> {
         match &self.typing {
             Typing::Schema(schema) => Some(schema),
-            Typing::Prim(prim, schema) => {
-                Some(schema.get_or_init(|| Schema::of_prim(*prim).into()))
-            }
+            Typing::Prim(prim) => Some(Schema::of_prim(*prim)),
             Typing::Rule(_) | Typing::Undeclared => None,
         }
     }

@@ -1,9 +1,11 @@
 //! Signatures in PyTorch's schema syntax: `aten::append.t(t[](a!) self, t(c -> *) el) -> t[](a!)`.
 
+use std::sync::OnceLock;
+
 use smallvec::SmallVec;
 
 use super::{Application, Effects, Operands, Traits, TypeList};
-use crate::eval::Prim;
+use crate::eval::{Operator, Prim, Scalar};
 use crate::limits::Limits;
 use crate::syntax::types::TypeReader;
 use crate::syntax::{Cursor, Parsed};
@@ -106,12 +108,19 @@ impl Schema {
         Self::pure(name, &params, results, |ty| types.display(ty).to_string(), &given)
     }
 
-    /// The schema of the standard op that is `prim`.
-    pub(super) fn of_prim(prim: Prim) -> Self {
-        let params = vec![prim.scalar.ty(); prim.operator.arity()];
-        let results = [prim.result().ty()][..].into();
-        let spell = |_| prim.scalar.name().to_owned();
-        Self::pure(&prim.to_string(), &params, results, spell, prim.result().name())
+    /// The schema of the standard op that is `prim`. There are hundreds, and a program uses few, so
+    /// each is made when it is first asked for.
+    #[inline]
+    pub(super) fn of_prim(prim: Prim) -> &'static Self {
+        type OfOneScalar = [OnceLock<Box<Schema>>; Operator::ALL.len()];
+        static MADE: [OfOneScalar; Scalar::ALL.len()] =
+            [const { [const { OnceLock::new() }; _] }; _];
+        MADE[prim.scalar as usize][prim.operator as usize].get_or_init(|| {
+            let params = vec![prim.scalar.ty(); prim.operator.arity()];
+            let results = [prim.result().ty()][..].into();
+            let spell = |_| prim.scalar.name().to_owned();
+            Box::new(Self::pure(&prim.to_string(), &params, results, spell, prim.result().name()))
+        })
     }
 
     /// `spell` gives the text of a parameter's type, and `given` is that of the results.

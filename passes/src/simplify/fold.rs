@@ -101,7 +101,14 @@ impl Sweep<'_> {
                 };
             }
             2 if a == b => prim.shortcut_for_equal_operands(),
-            2 => prim.shortcut([self.facts.bits(a), self.facts.bits(b)]),
+            2 => {
+                let known = [self.facts.bits(a), self.facts.bits(b)];
+                prim.shortcut(known).or_else(|| {
+                    let index = prim.quiet_identity_operand(known)?;
+                    let source = self.facts.prim([a, b][index].node()?)?;
+                    source.is_quiet().then_some(Shortcut::Operand(index))
+                })
+            }
             _ => None,
         };
         match shortcut? {

@@ -228,6 +228,7 @@ impl<'a, 'm, 'c> Body<'a, 'm, 'c> {
                 self.b.apply(name, &operands).and_then(|results| self.keep(&results))
             }
             18..=21 => self.other_op(),
+            22 if self.choices.one_in(2) => self.guarded_division(),
             22 => self.arithmetic(),
             23 | 24 => self.slice_op(),
             25..=28 => self.call(),

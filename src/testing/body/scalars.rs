@@ -50,6 +50,19 @@ impl Body<'_, '_, '_> {
         self.keep(&[result])
     }
 
+    /// A division that only its condition keeps from raising.
+    pub(super) fn guarded_division(&mut self) -> Built<()> {
+        let scalar = self.choices.pick(&self.palette.scalars);
+        let ty = if scalar.is_integer() { scalar.ty() } else { Type::INT };
+        let operands = self.all(&[ty; 2])?;
+        let operator = self.choices.pick(&[Operator::Div, Operator::Rem, Operator::FloorDiv]);
+        let is_safe = self.b.ne(operands[1], 0)?;
+        self.b.if_then(is_safe, |b| {
+            let result = b.op(operator, &operands)?;
+            b.apply("test::log", &[result]).map(drop)
+        })
+    }
+
     pub(super) fn without_nan(&mut self, value: Value) -> Built<Value> {
         if !Scalar::of(self.b.type_of(value)?).is_some_and(Scalar::is_float) {
             return Ok(value);

@@ -30,7 +30,11 @@ fn apply(prim: Prim, mut parts: Vec<Formula>) -> Formula {
     let shortcut = match (known, &parts[..]) {
         ([Some(a), Some(b), Some(c)], _) => prim.eval(&[a, b, c]).ok().map(Shortcut::Constant),
         (_, [first, second]) if first == second => prim.shortcut_for_equal_operands(),
-        ([a, b, _], [_, _]) => prim.shortcut([a, b]),
+        ([a, b, _], [_, _]) => prim.shortcut([a, b]).or_else(|| {
+            let index = prim.quiet_identity_operand([a, b])?;
+            let is_quiet = matches!(parts[index], Formula::Apply(source, _) if source.is_quiet());
+            is_quiet.then_some(Shortcut::Operand(index))
+        }),
         _ => None,
     };
     match shortcut {

@@ -2,7 +2,7 @@
 //!
 //! The folder and [`Formula::reduced`](super::Formula::reduced) both go by these rules.
 
-use super::{Bits, DIVISION_BY_ZERO, Kind, OVERFLOW, Operator, Prim, Scalar};
+use super::{Bits, DIVISION_BY_ZERO, Kind, OVERFLOW, Operator, Prim};
 
 /// Something simpler that gives what an instruction gives, and that never raises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,21 +51,41 @@ impl Prim {
     }
 
     /// What it gives without running, if a constant operand (`Some`) makes it an identity: the
-    /// other operand. This holds for every value, so of floats it says little.
+    /// other operand. This holds for every value, so of floats it says nothing.
     pub fn identity_operand(self, operands: [Option<Bits>; 2]) -> Option<usize> {
         use Operator::*;
         let neutral = match (self.operator, self.scalar.kind()) {
-            (Mul | Div, Kind::Float) => {
-                Operator::to(self.scalar)?.on(Scalar::Int).eval(&[1]).ok()?
-            }
-            (Sub, _) => 0,
             (_, Kind::Float) => return None,
-            (Add | Or | Xor | Shl | Shr | ShrUnsigned | RotateLeft | RotateRight, _) => 0,
+            (Add | Sub | Or | Xor | Shl | Shr | ShrUnsigned | RotateLeft | RotateRight, _) => 0,
             (CheckedAdd | CheckedSub | SaturatingAdd | SaturatingSub, _) | (Ne, Kind::Bool) => 0,
             (Mul | Div | FloorDiv | CheckedMul | CheckedDiv, _) => 1,
             (And, _) | (Eq, Kind::Bool) => self.scalar.mask(),
             _ => return None,
         };
+        self.beside(neutral, operands)
+    }
+
+    /// As [`identity_operand`](Self::identity_operand), for floats: `x * 1`, `x / 1` and `x - 0`.
+    /// These make a signalling NaN quiet, which `reinterpret` can show, so they are identities only
+    /// for an `x` from an instruction that [gives no such NaN](Self::is_quiet).
+    pub fn quiet_identity_operand(self, operands: [Option<Bits>; 2]) -> Option<usize> {
+        let neutral = match self.operator {
+            Operator::Mul | Operator::Div => 1.0,
+            Operator::Sub => 0.0,
+            _ => return None,
+        };
+        self.beside(self.scalar.bits_of_float(neutral)?, operands)
+    }
+
+    /// Whether it gives a float that is never a signalling NaN.
+    pub fn is_quiet(self) -> bool {
+        use Operator::*;
+        let computes = matches!(self.operator, Add | Sub | Mul | Div | Fma | Sqrt);
+        self.result().is_float() && (computes || self.operator.target().is_some())
+    }
+
+    /// The other operand, if one is `neutral` and stands where that changes nothing.
+    fn beside(self, neutral: Bits, operands: [Option<Bits>; 2]) -> Option<usize> {
         match operands {
             [_, Some(second)] if second == neutral => Some(0),
             [Some(first), _] if first == neutral && self.operator.is_commutative() => Some(1),

@@ -41,7 +41,7 @@ impl Registry {
     /// An op that is just `prim`, of the dialect that `like` belongs to.
     pub fn prim_like(&self, prim: Prim, like: Op) -> Option<Op> {
         let like = self.ops.by_index.get(like.index())?;
-        if let Typing::Prim(..) = like.typing {
+        if let Typing::Prim(_) = like.typing {
             return self.prim(prim);
         }
         let namespace = |def: &'_ OpDef| def.name().split("::").next().map(str::to_owned);

@@ -142,8 +142,10 @@ impl Builder<'_> {
     /// `operand` as a value. A number takes the type `ty`.
     #[inline]
     pub(super) fn operand_as(&mut self, operand: Operand, ty: Type) -> Built<Value> {
-        let converted = self.convert(operand.0, ty)?;
-        self.make(converted)
+        match operand.0 {
+            Given::Value(value) => Ok(value),
+            number => self.convert(number, ty).and_then(|number| self.make(number)),
+        }
     }
 
     /// All is checked before the first constant is made, so that an error changes nothing.
@@ -166,7 +168,6 @@ impl Builder<'_> {
         }
     }
 
-    #[inline]
     fn convert(&self, operand: Given, ty: Type) -> Built<Given> {
         let Given::Number(number) = operand else { return Ok(operand) };
         number.as_type(ty, self.types()).map(Given::Number).ok_or_else(|| {

@@ -63,8 +63,8 @@ macro_rules! record {
 
                 fn pass<'a, 'v: 'a>(
                     value: Self,
-                    to: __exec::Passing<'_, 'a>,
-                ) -> __eval::Outcome<__eval::Datum> {
+                    to: &mut __exec::Passing<'_, 'a>,
+                ) -> __eval::Outcome<()> {
                     to.copy(value)
                 }
             }

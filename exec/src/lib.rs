@@ -1,41 +1,35 @@
 //! inlayer's engines, and the heap that they share. Most users want the `inlayer` crate, which
 //! re-exports this one.
 //!
-//! One lowering turns verified graphs into `lir`: words in registers, with every conversion and
-//! reference count explicit. The engines trust what it produces, and nothing else.
+//! Each module uses only those to its right:
+//!
+//! ```text
+//! host -> lower          -> lir     -> abi
+//!      -> interp, native -> lir, runtime -> abi
+//! ```
+//!
+//! `lower` turns one verified graph into the `lir`, which `interp` or `native` compile, to run on
+//! the `runtime`. The engines trust what lowering gives them, and nothing else. `host` is what a
+//! host program sees of it all.
 
 #![deny(unsafe_code)]
 
-mod cache;
-mod engine;
-mod error;
-mod function;
-#[allow(unsafe_code, reason = "the dispatch loop skips the checks that the lowering has made")]
+mod abi;
+mod host;
+#[allow(unsafe_code, reason = "handlers skip the checks that lowering has made")]
 mod interp;
-#[cfg(feature = "jit")]
-mod jit;
 mod lir;
 mod lower;
-mod pool;
-mod program;
-mod report;
-#[allow(unsafe_code, reason = "objects have a layout that native code reads")]
+#[cfg(feature = "native")]
+#[allow(unsafe_code, reason = "it makes bytes executable, and calls them")]
+mod native;
+#[allow(unsafe_code, reason = "objects have a layout that compiled code reads")]
 mod runtime;
-mod worker;
 
-pub use cache::CodeCache;
 /// The version of Cranelift that a [`NativeLowering`] writes for.
-#[cfg(feature = "jit")]
+#[cfg(feature = "cranelift")]
 pub use cranelift_codegen;
-pub use engine::Engine;
-pub use error::{CompileError, RunError};
-pub use function::{
-    Argument, Arguments, Called, DynamicFunction, Parameter, Passing, TypedFunction,
-};
-#[cfg(feature = "jit")]
-pub use jit::{Listing, NativeLowering};
-pub use pool::{UnknownWorker, WorkerId, WorkerPool};
-pub use program::Program;
-pub use report::MemoryReport;
+pub use host::*;
+#[cfg(feature = "cranelift")]
+pub use native::cranelift::NativeLowering;
 pub use runtime::RunLimits;
-pub use worker::{Canceller, Worker};

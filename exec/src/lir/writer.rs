@@ -171,6 +171,12 @@ impl<Op: Level> Writer<Op> {
         self.function.labels[label.index()].is_cold = true;
     }
 
+    /// Says that `label` is reached by other means than a jump.
+    #[cfg(feature = "native")]
+    pub(crate) fn set_targeted(&mut self, label: Label) {
+        self.is_targeted[label.index()] = true;
+    }
+
     /// Starts the block of `label`, and gives its parameters. The block before must have ended.
     pub(crate) fn bind(&mut self, label: Label, params: &[Ty]) -> Regs {
         self.is_reachable = self.is_targeted[label.index()];
@@ -196,11 +202,16 @@ impl<Op: Level> Writer<Op> {
     /// Ends the block, and gives the labels for true and for false.
     pub(crate) fn branch(&mut self, condition: Reg) -> [Label; 2] {
         let [then, otherwise] = [self.label(), self.label()];
+        self.branch_to(condition, then);
+        [then, otherwise]
+    }
+
+    /// Ends the block with a branch to `then`, and to the label after it.
+    pub(crate) fn branch_to(&mut self, condition: Reg, then: Label) {
         match self.bits(condition) {
-            Some(bits) => self.jump(if bits != 0 { then } else { otherwise }, &[]),
+            Some(bits) => self.jump(if bits != 0 { then } else { then.otherwise() }, &[]),
             None => self.end(Kind::Branch(then), &[condition]),
         }
-        [then, otherwise]
     }
 
     /// Goes on at `label` with `args` if `condition` is `when`, and else in a new block. Gives the

@@ -55,7 +55,7 @@ impl<'m> Source<'m> {
     pub(crate) fn lower(self, callable: Callable) -> Lowered {
         let mut layouts = Layouts::default();
         let signature = self.signature_with(callable, &mut layouts).1;
-        let size = self.graph_inside(callable).map_or(0, |graph| graph.node_count());
+        let size = self.size_of(callable);
         let (code, params) = Writer::new(&signature.params, signature.results, size + 16);
         let mut lowering = Lowering {
             source: self,

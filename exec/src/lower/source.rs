@@ -71,6 +71,20 @@ impl<'m> Source<'m> {
         }
     }
 
+    /// The number of nodes in the code of `callable`.
+    pub(crate) fn size_of(self, callable: Callable) -> usize {
+        self.graph_inside(callable).map_or(0, Graph::node_count)
+    }
+
+    /// The name of the graph that `callable` runs, or else what it is.
+    #[cfg(feature = "native")]
+    pub(crate) fn name_of(self, callable: Callable) -> String {
+        match callable {
+            Callable::Body(graph) | Callable::Adapted { graph, .. } => self.context.text(graph).into(),
+            _ => self.callable(callable),
+        }
+    }
+
     /// The plain types of a graph's parameters and results.
     pub(super) fn own_signature(self, name: Symbol) -> [TypeList; 2] {
         let (types, body) = (self.context.types(), self.graph(name).body());

@@ -105,6 +105,10 @@ impl Survey {
         }
     }
 
+    pub(crate) fn committed_memory(&self) -> inlayer_ir::Memory {
+        inlayer_ir::Memory::of_map(&self.changes)
+    }
+
     pub(super) fn changes_of(&self, graph: Symbol) -> ListChanges {
         self.changes.get(&graph).copied().unwrap_or_default()
     }

@@ -44,6 +44,15 @@ pub(crate) enum Mode {
 
 impl Mode {
     pub(crate) const COUNT: usize = 3;
+
+    #[inline]
+    pub(crate) fn of(limits: RunLimits, is_cancellable: bool) -> Self {
+        match limits.fuel {
+            Some(_) => Self::Fuelled,
+            None if is_cancellable => Self::Polled,
+            None => Self::Free,
+        }
+    }
 }
 
 /// Native code has the address of this at all times.
@@ -150,11 +159,7 @@ impl Meter<'_> {
 
     #[inline]
     pub(crate) fn mode(&self) -> Mode {
-        match self.limits.fuel {
-            Some(_) => Mode::Fuelled,
-            None if self.is_cancellable => Mode::Polled,
-            None => Mode::Free,
-        }
+        Mode::of(self.limits, self.is_cancellable)
     }
 
     #[inline]
@@ -191,7 +196,7 @@ impl Meter<'_> {
 
     #[cold]
     fn look_closely(&self) -> Outcome<()> {
-        let fault = self.status.with_fault(Fault::clone);
+        let fault = self.status.fault();
         fault.or_else(|| self.is_cancelled().then_some(Fault::Cancelled)).map_or(Ok(()), Err)
     }
 

@@ -68,6 +68,12 @@ impl Status {
         seen
     }
 
+    /// Why the run has stopped, if it has.
+    #[inline]
+    pub fn fault(&self) -> Option<Fault> {
+        self.has_stopped().then(|| self.with_fault(Fault::clone)).flatten()
+    }
+
     /// Runs a host function's `code` with the state, and stops the run if it fails or panics.
     #[inline(always)]
     pub fn guard<T>(&self, code: impl FnOnce(Option<&mut dyn Any>) -> Outcome<T>) -> Option<T> {
@@ -162,7 +168,7 @@ impl Words for InRegisters {
 }
 
 /// A Rust function that can be called on words.
-pub trait OnWords {
+pub(super) trait OnWords {
     /// The type of the function.
     type Function: Any + Send + Sync;
     /// The type of its result, if it has one.
@@ -175,7 +181,7 @@ pub trait OnWords {
 
 /// The trampoline that takes the function's [address](Direct::function) and the words of its
 /// arguments, and gives the word of its result.
-pub type MemoryTrampoline = unsafe extern "C" fn(&Status, *const (), *const u64) -> u64;
+type MemoryTrampoline = unsafe extern "C" fn(&Status, *const (), *const u64) -> u64;
 
 /// A Rust function whose operands and result need no heap.
 #[derive(Clone)]

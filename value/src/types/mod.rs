@@ -80,6 +80,13 @@ impl Type {
         KINDS[(self.0 >> Self::TAG_SHIFT) as usize]
     }
 
+    /// The type whose [`bits`](Self::bits) these are.
+    #[inline]
+    #[doc(hidden)]
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     #[inline]
     #[doc(hidden)]
     pub fn bits(self) -> u32 {

@@ -1,15 +1,15 @@
-//! The scalar instructions as Cranelift's. [`Prim::eval`] says what each must compute.
+//! The scalar instructions of the machine level, as Cranelift's.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{InstBuilder, Type, Value};
-use inlayer_ir::eval::Operator::{self, *};
-use inlayer_ir::eval::{Prim, Scalar};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value, types};
+use inlayer_value::scalar::Operator::{self, *};
+use inlayer_value::scalar::{Prim, Scalar};
 
-use super::imports::float_function;
 use super::translate::{Translator, type_of};
-use crate::lir::{Class, Reg};
+use crate::lir::Reg;
 
-fn condition(operator: Operator) -> Option<(IntCC, FloatCC)> {
+/// The condition for signed integers, and that for floats.
+fn conditions(operator: Operator) -> Option<(IntCC, FloatCC)> {
     Some(match operator {
         Eq => (IntCC::Equal, FloatCC::Equal),
         Ne => (IntCC::NotEqual, FloatCC::NotEqual),
@@ -23,155 +23,130 @@ fn condition(operator: Operator) -> Option<(IntCC, FloatCC)> {
 
 impl Translator<'_> {
     pub(super) fn prim(&mut self, prim: Prim, uses: &[Reg]) -> Value {
-        let [from, to] = [prim.scalar, prim.result()].map(|scalar| type_of(Class::Scalar(scalar)));
-        let a = self.read(uses[0], from);
-        let b = uses.get(1).map_or(a, |&reg| self.read(reg, from));
-        let unused_bits = 64 - from.bits();
-        let constant = |reg: &Reg| {
-            self.function
-                .info(*reg)
-                .constant
-                .map(|bits| (bits as i64) << unused_bits >> unused_bits)
-        };
-        let constants = [constant(&uses[0]), uses.get(1).and_then(constant)];
-        if prim.divides() {
-            return self.divide(prim.operator, from, a, b, constants[1]);
-        } else if let (
-            Mul,
-            false,
-            [Some(factor @ (3 | 5 | 9)), _] | [_, Some(factor @ (3 | 5 | 9))],
-        ) = (prim.operator, from.is_float(), constants)
-        {
+        let [a, b, c] = [0, 1, 2].map(|index| uses.get(index).map(|&reg| self.value(reg)));
+        let a = a.expect("an instruction has an operand");
+        let operands = [a, b.unwrap_or(a), c.unwrap_or(a)];
+        if let Some(target) = prim.operator.target() {
+            self.conversion(a, prim.scalar, target)
+        } else if prim.scalar.is_float() {
+            self.on_floats(prim.operator, operands)
+        } else if let Some((_, telling)) = prim.operator.unchecked() {
+            let (result, overflows) = self.with_overflow(telling.on(prim.scalar), operands);
+            self.fail_if(overflows, true);
+            result
+        } else if let Some(index) = self.small_factor(prim, uses) {
             // One address computation, in a third of a multiplication's time.
-            let other = if constants[0] == Some(factor) { b } else { a };
-            let shifted = self.ins().ishl_imm_s(other, i64::from(factor.ilog2()));
-            return self.ins().iadd(other, shifted);
-        } else if let Some(function) = float_function(prim) {
-            let address = self.word(function.expose_provenance() as u64);
-            return self.call_address(address, &[a, b]);
+            let factor = self.function.bits(uses[index]).unwrap_or(1);
+            let shifted = self.ins().ishl_imm_s(operands[1 - index], i64::from(factor.ilog2()));
+            self.ins().iadd(operands[1 - index], shifted)
+        } else {
+            self.on_integers(prim, operands)
+        }
+    }
+
+    fn small_factor(&self, prim: Prim, uses: &[Reg]) -> Option<usize> {
+        let is_small = |&reg: &Reg| matches!(self.function.bits(reg), Some(3 | 5 | 9));
+        uses.iter().position(is_small).filter(|_| prim.operator == Mul)
+    }
+
+    fn conversion(&mut self, number: Value, from: Scalar, to: Scalar) -> Value {
+        let (ty, ins) = (type_of(to), self.ins());
+        match (from.is_float(), to.is_float()) {
+            (true, true) if to.bits() > from.bits() => ins.fpromote(ty, number),
+            (true, true) => ins.fdemote(ty, number),
+            (true, false) => ins.fcvt_to_sint_sat(ty, number),
+            (false, true) => ins.fcvt_from_sint(ty, number),
+            _ if from.is_signed() && to.bits() > from.bits() => ins.sextend(ty, number),
+            _ => self.retype(number, ty),
+        }
+    }
+
+    /// The bits of `value`, cut or padded with zeros, as a `to`.
+    pub(super) fn retype(&mut self, mut value: Value, to: Type) -> Value {
+        let from = self.cursor.func.dfg.value_type(value);
+        let as_integer = |ty: Type| Type::int(ty.bits() as u16).unwrap_or(types::I64);
+        if from.is_float() {
+            value = self.ins().bitcast(as_integer(from), MemFlagsData::new(), value);
+        }
+        if from.bits() < to.bits() {
+            value = self.ins().uextend(as_integer(to), value);
+        } else if from.bits() > to.bits() {
+            value = self.ins().ireduce(as_integer(to), value);
+        }
+        if to.is_float() { self.ins().bitcast(to, MemFlagsData::new(), value) } else { value }
+    }
+
+    fn with_overflow(&mut self, prim: Prim, [a, b, _]: [Value; 3]) -> (Value, Value) {
+        let ins = self.ins();
+        match (prim.operator, prim.scalar.is_signed()) {
+            (AddOverflows, true) => ins.sadd_overflow(a, b),
+            (AddOverflows, false) => ins.uadd_overflow(a, b),
+            (SubOverflows, true) => ins.ssub_overflow(a, b),
+            (SubOverflows, false) => ins.usub_overflow(a, b),
+            (_, true) => ins.smul_overflow(a, b),
+            (_, false) => ins.umul_overflow(a, b),
+        }
+    }
+
+    fn on_integers(&mut self, prim: Prim, [a, b, c]: [Value; 3]) -> Value {
+        if matches!(prim.operator, AddOverflows | SubOverflows | MulOverflows) {
+            return self.with_overflow(prim, [a, b, c]).1;
         }
         let ins = self.ins();
-        match (prim.operator, from.is_float()) {
-            // Cranelift knows a select on `<` of its own arms as a minimum or a maximum.
-            (Gt, true) => ins.fcmp(FloatCC::LessThan, b, a),
-            (operator, false) if let Some((condition, _)) = condition(operator) => {
-                ins.icmp(condition, a, b)
+        match (prim.operator, prim.scalar.is_signed()) {
+            (operator, is_signed) if let Some((signed, _)) = conditions(operator) => {
+                ins.icmp(if is_signed { signed } else { signed.unsigned() }, a, b)
             }
-            (operator, true) if let Some((_, condition)) = condition(operator) => {
-                ins.fcmp(condition, a, b)
-            }
-            (Add, false) => ins.iadd(a, b),
-            (Sub, false) => ins.isub(a, b),
-            (Mul, false) => ins.imul(a, b),
-            (Neg, false) => ins.ineg(a),
-            (Abs, false) => ins.iabs(a),
-            (Min, false) => ins.smin(a, b),
-            (Max, false) => ins.smax(a, b),
+            (Add, _) => ins.iadd(a, b),
+            (Sub, _) => ins.isub(a, b),
+            (Mul, _) => ins.imul(a, b),
+            (MulHigh, true) => ins.smulhi(a, b),
+            (MulHigh, false) => ins.umulhi(a, b),
+            (Div, true) => ins.sdiv(a, b),
+            (Div, false) => ins.udiv(a, b),
+            (Rem, true) => ins.srem(a, b),
+            (Rem, false) => ins.urem(a, b),
+            (Neg, _) => ins.ineg(a),
             (And, _) => ins.band(a, b),
             (Or, _) => ins.bor(a, b),
             (Xor, _) => ins.bxor(a, b),
             (Not, _) if prim.scalar == Scalar::Bool => ins.icmp_imm_s(IntCC::Equal, a, 0),
             (Not, _) => ins.bnot(a),
             (Shl, _) => ins.ishl(a, b),
-            (Shr, _) => ins.sshr(a, b),
-            (ShrUnsigned, _) => ins.ushr(a, b),
-            (ToInt | ToI32, false) if prim.scalar == Scalar::Bool => ins.uextend(to, a),
-            (ToInt, false) => ins.sextend(to, a),
-            (ToI32, false) => ins.ireduce(to, a),
-            (ToFloat | ToF32, false) => ins.fcvt_from_sint(to, a),
-            (ToInt | ToI32, true) => ins.fcvt_to_sint_sat(to, a),
-            (ToFloat, true) => ins.fpromote(to, a),
-            (ToF32, true) => ins.fdemote(to, a),
-            (Add, true) => ins.fadd(a, b),
-            (Sub, true) => ins.fsub(a, b),
-            (Mul, true) => ins.fmul(a, b),
-            (Div, true) => ins.fdiv(a, b),
-            (Neg, true) => ins.fneg(a),
-            (Abs, true) => ins.fabs(a),
-            (Min, true) => ins.fmin(a, b),
-            (Max, true) => ins.fmax(a, b),
-            (Sqrt, _) => ins.sqrt(a),
-            (Floor, _) => ins.floor(a),
-            (Ceil, _) => ins.ceil(a),
-            (Trunc, _) => ins.trunc(a),
-            (Round, _) => ins.nearest(a),
-            (Copysign, _) => ins.fcopysign(a, b),
-            _ => unreachable!(
-                "every instruction is tested in every engine, and {prim} has no lowering"
-            ),
+            (Shr, true) => ins.sshr(a, b),
+            (Shr | ShrUnsigned, _) => ins.ushr(a, b),
+            (RotateLeft, _) => ins.rotl(a, b),
+            (RotateRight, _) => ins.rotr(a, b),
+            (LeadingZeros, _) => ins.clz(a),
+            (TrailingZeros, _) => ins.ctz(a),
+            (CountOnes, _) => ins.popcnt(a),
+            (SwapBytes, _) => ins.bswap(a),
+            _ => unreachable!("{prim} is expanded"),
         }
     }
 
-    fn divide(
-        &mut self,
-        operator: Operator,
-        ty: Type,
-        a: Value,
-        b: Value,
-        constant: Option<i64>,
-    ) -> Value {
-        match constant {
-            Some(1..) => self.divide_by_positive(operator, ty, a, b),
-            Some(_) => self.divide_in_general(operator, ty, a, b),
-            None => {
-                // Both are seldom negative, and then one unsigned division gives every kind of
-                // result.
-                let (plain, general, onwards) =
-                    (self.new_block(), self.new_block(), self.new_block());
-                let less = self.ins().iadd_imm_s(b, -1);
-                let either = self.ins().bor(a, less);
-                let either = self.ins().bor(either, b);
-                let is_plain = self.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, either, 0);
-                self.ins().brif(is_plain, plain, &[], general, &[]);
-                self.enter(general, true);
-                let result = self.divide_in_general(operator, ty, a, b);
-                self.ins().jump(onwards, &[result.into()]);
-                self.enter(plain, false);
-                let result = if matches!(operator, Div | FloorDiv) {
-                    self.ins().udiv(a, b)
-                } else {
-                    self.ins().urem(a, b)
-                };
-                self.ins().jump(onwards, &[result.into()]);
-                self.enter(onwards, false);
-                self.cursor.func.dfg.append_block_param(onwards, ty)
-            }
+    fn on_floats(&mut self, operator: Operator, [a, b, c]: [Value; 3]) -> Value {
+        let ins = self.ins();
+        match operator {
+            // Cranelift knows a select on `<` of its own arms as a minimum or a maximum.
+            Gt => ins.fcmp(FloatCC::LessThan, b, a),
+            _ if let Some((_, condition)) = conditions(operator) => ins.fcmp(condition, a, b),
+            Add => ins.fadd(a, b),
+            Sub => ins.fsub(a, b),
+            Mul => ins.fmul(a, b),
+            Div => ins.fdiv(a, b),
+            Fma => ins.fma(a, b, c),
+            Neg => ins.fneg(a),
+            Abs => ins.fabs(a),
+            Min => ins.fmin(a, b),
+            Max => ins.fmax(a, b),
+            Sqrt => ins.sqrt(a),
+            Floor => ins.floor(a),
+            Ceil => ins.ceil(a),
+            Trunc => ins.trunc(a),
+            Round => ins.nearest(a),
+            Copysign => ins.fcopysign(a, b),
+            _ => unreachable!("{operator:?} is expanded"),
         }
-    }
-
-    /// Cranelift turns a division by a constant into a multiplication.
-    fn divide_by_positive(&mut self, operator: Operator, ty: Type, a: Value, b: Value) -> Value {
-        let quotient = if matches!(operator, Div | Rem) {
-            self.ins().sdiv(a, b)
-        } else {
-            // The complement of a negative number rounds the other way, and needs no sign.
-            let sign = self.ins().sshr_imm_s(a, i64::from(ty.bits() - 1));
-            let magnitude = self.ins().bxor(a, sign);
-            let quotient = self.ins().udiv(magnitude, b);
-            self.ins().bxor(quotient, sign)
-        };
-        if matches!(operator, Div | FloorDiv) { quotient } else { self.remainder(a, b, quotient) }
-    }
-
-    fn divide_in_general(&mut self, operator: Operator, ty: Type, a: Value, b: Value) -> Value {
-        // The machine traps on a division by zero, and on `MIN / -1`.
-        self.require(b);
-        let (one, negates) = (self.constant(1, ty), self.ins().icmp_imm_s(IntCC::Equal, b, -1));
-        let (negated, divisor) = (self.ins().ineg(a), self.ins().select(negates, one, b));
-        let dividend = self.ins().select(negates, negated, a);
-        let mut quotient = self.ins().sdiv(dividend, divisor);
-        if matches!(operator, FloorDiv | FloorMod) {
-            let remainder = self.remainder(a, b, quotient);
-            let signs = self.ins().bxor(remainder, b);
-            let down = self.ins().sshr_imm_s(signs, i64::from(ty.bits() - 1));
-            let lower = self.ins().iadd(quotient, down);
-            quotient = self.ins().select(remainder, lower, quotient);
-        }
-        if matches!(operator, Div | FloorDiv) { quotient } else { self.remainder(a, b, quotient) }
-    }
-
-    fn remainder(&mut self, a: Value, b: Value, quotient: Value) -> Value {
-        let product = self.ins().imul(quotient, b);
-        self.ins().isub(a, product)
     }
 }

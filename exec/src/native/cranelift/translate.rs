@@ -1,110 +1,88 @@
-//! From [`lir`](crate::lir) to Cranelift's IR: registers, blocks and failure.
+//! From the machine level of the LIR to Cranelift's IR, one instruction at a time.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
-    self, Block, BlockArg, InstBuilder, MemFlagsData, Type, UserFuncName, Value, types,
+    self, AbiParam, Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, StackSlot,
+    StackSlotData, StackSlotKind, Type, UserFuncName, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
-use inlayer_ir::eval::Scalar;
+use inlayer_ir::Op;
+use inlayer_value::scalar::Scalar;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::accesses::Plan;
-use super::calls::{self, Callees};
-use super::flow::Flow;
-use super::{NativeLowering, gate, imports, target};
-use crate::CompileError;
-use crate::lir::{Class, Function, Inst, Kind, Label, Lowered, Reg};
+use super::{NativeLowering, Refusal, gate};
+use crate::abi::Helper;
+use crate::lir::{Function, Inst, Kind, Label, Reg};
+use crate::native::machine::{Expanded, Machine, Place};
+use crate::runtime::Linked;
 
-pub(super) const WORD: Type = types::I64;
-pub(super) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+const WORD: Type = types::I64;
 
-/// What the functions of one compilation share.
-#[derive(Clone, Copy)]
-pub(super) struct Unit<'a> {
-    pub(super) lowered: &'a Lowered,
-    pub(super) is_metered: bool,
-    /// Where the table of all functions' addresses lies.
-    pub(super) addresses: usize,
-    pub(super) gate: usize,
-    pub(super) host_convention: CallConv,
-}
-
-impl<'a> Unit<'a> {
-    pub(super) fn new(
-        lowered: &'a Lowered,
-        is_metered: bool,
-        addresses: &[usize],
-    ) -> Result<Self, CompileError> {
-        let (addresses, host_convention) =
-            (addresses.as_ptr().expose_provenance(), target::optimizing()?.default_call_conv());
-        Ok(Self { lowered, is_metered, addresses, gate: gate::address()?, host_convention })
-    }
-}
+type Values = SmallVec<[Value; 8]>;
 
 pub(super) struct Translator<'a> {
-    pub(super) unit: Unit<'a>,
-    pub(super) function: &'a Function,
+    pub(super) function: &'a Function<Machine>,
     pub(super) cursor: FuncCursor<'a>,
-    /// The `Run`, and how many more calls may nest.
-    pub(super) run: Value,
-    pub(super) depth: Value,
-    pub(super) plan: Plan,
-    /// The length and address that the plan's headers have been read as.
-    pub(super) headers: Vec<Option<(Value, Value)>>,
-    pub(super) callees: Callees,
-    flow: Flow,
+    linked: &'a Linked,
+    lowering: &'a dyn Fn(Op) -> Option<&'a NativeLowering>,
+    call_conv: CallConv,
+    gate: usize,
+    frame: StackSlot,
     values: Vec<Option<Value>>,
     blocks: Vec<Option<Block>>,
+    signatures: FxHashMap<Signature, SigRef>,
     /// The site of the current instruction, and the blocks that fail at each site so far.
     site: u32,
     failures: Vec<(u32, Block)>,
 }
 
-pub(super) fn type_of(class: Class) -> Type {
-    match class {
-        Class::Scalar(Scalar::Bool) => types::I8,
-        Class::Scalar(Scalar::I32) => types::I32,
-        Class::Scalar(Scalar::Float) => types::F64,
-        Class::Scalar(Scalar::F32) => types::F32,
-        Class::Scalar(Scalar::Int) | Class::Ref => WORD,
+pub(super) fn type_of(scalar: Scalar) -> Type {
+    match scalar {
+        Scalar::Float => types::F64,
+        Scalar::F32 => types::F32,
+        _ => Type::int_with_byte_size(scalar.bytes() as u16).unwrap_or(WORD),
     }
 }
 
-pub(super) fn translate(unit: Unit<'_>, function: &Function) -> ir::Function {
-    let mut output = ir::Function::with_name_signature(
-        UserFuncName::default(),
-        calls::signature(function, unit.host_convention),
-    );
-    let entry = output.dfg.make_block();
-    let types: Vec<Type> = output.signature.params.iter().map(|param| param.value_type).collect();
-    let params: Vec<Value> =
-        types.into_iter().map(|ty| output.dfg.append_block_param(entry, ty)).collect();
-    output.layout.append_block(entry);
-    let flow = Flow::new(function);
-    let plan = Plan::new(function, &flow, unit.lowered);
+fn signature(call_conv: CallConv, params: impl Iterator<Item = Type>, results: impl Iterator<Item = Type>) -> Signature {
+    Signature { params: params.map(AbiParam::new).collect(), returns: results.map(AbiParam::new).collect(), call_conv }
+}
+
+pub(super) fn translate<'a>(
+    expanded: &'a Expanded,
+    linked: &'a Linked,
+    lowering: &dyn Fn(Op) -> Option<&'a NativeLowering>,
+    call_conv: CallConv,
+) -> Result<ir::Function, Refusal> {
+    let function = &expanded.function;
+    let params = function.params().map(|param| type_of(function.ty(param).scalar()));
+    let own = signature(call_conv, params, function.results.iter().map(|ty| type_of(ty.scalar())));
+    let mut output = ir::Function::with_name_signature(UserFuncName::default(), own);
+    let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, expanded.frame_bytes, 3);
     let mut translator = Translator {
-        unit,
         function,
-        cursor: FuncCursor::new(&mut output).at_bottom(entry),
-        run: params[0],
-        depth: params[1],
-        headers: vec![None; plan.headers],
-        plan,
-        callees: Callees::default(),
-        flow,
-        values: vec![None; function.regs.len()],
-        blocks: vec![None; function.labels],
+        frame: output.create_sized_stack_slot(frame),
+        cursor: FuncCursor::new(&mut output),
+        linked,
+        lowering: &|op| lowering(op),
+        call_conv,
+        gate: gate::address()?,
+        values: vec![None; function.types.len()],
+        blocks: vec![None; function.labels.len()],
+        signatures: FxHashMap::default(),
         site: 0,
         failures: Vec::new(),
     };
-    translator.define(&function.insts[0].defs, &params[2..]);
-    translator.make_blocks();
-    for (position, inst) in function.insts.iter().enumerate().skip(1) {
-        translator.inst(position, inst, &params);
+    function.insts.iter().for_each(|inst| translator.inst(inst));
+    let failure = translator.block(expanded.failure);
+    for (site, block) in std::mem::take(&mut translator.failures) {
+        translator.enter(block, true);
+        let site = translator.ins().iconst(WORD, i64::from(site));
+        translator.ins().jump(failure, &[site.into()]);
     }
-    translator.emit_failures();
-    output
+    Ok(output)
 }
 
 impl<'a> Translator<'a> {
@@ -112,196 +90,160 @@ impl<'a> Translator<'a> {
         self.cursor.ins()
     }
 
-    pub(super) fn word(&mut self, bits: u64) -> Value {
-        self.constant(bits, WORD)
+    fn type_of(&self, reg: Reg) -> Type {
+        type_of(self.function.ty(reg).scalar())
     }
 
-    pub(super) fn constant(&mut self, bits: u64, ty: Type) -> Value {
-        match ty {
-            types::F64 => self.ins().f64const(Ieee64::with_bits(bits)),
-            types::F32 => self.ins().f32const(Ieee32::with_bits(bits as u32)),
-            _ => self.ins().iconst(ty, (bits & u64::MAX >> (64 - ty.bits())) as i64),
+    pub(super) fn value(&mut self, reg: Reg) -> Value {
+        match (self.function.bits(reg), self.type_of(reg)) {
+            (None, _) => self.values[reg.index()].expect("a register is defined before it is used"),
+            (Some(bits), types::F64) => self.ins().f64const(Ieee64::with_bits(bits)),
+            (Some(bits), types::F32) => self.ins().f32const(Ieee32::with_bits(bits as u32)),
+            (Some(bits), ty) => self.ins().iconst(ty, bits.cast_signed()),
         }
     }
 
-    /// The bits of `reg`, as a `ty`.
-    pub(super) fn read(&mut self, reg: Reg, ty: Type) -> Value {
-        let Some(mut value) = self.values[reg.0 as usize] else {
-            return self.constant(self.function.info(reg).constant.unwrap_or(0), ty);
-        };
-        let own = self.cursor.func.dfg.value_type(value);
-        if own == ty {
-            return value;
-        } else if own.is_float() {
-            value = self.ins().bitcast(own.as_int(), MemFlagsData::new(), value);
-        }
-        if own.bits() < ty.bits() {
-            value = self.ins().uextend(ty.as_int(), value);
-        } else if own.bits() > ty.bits() {
-            value = self.ins().ireduce(ty.as_int(), value);
-        }
-        if ty.is_float() { self.ins().bitcast(ty, MemFlagsData::new(), value) } else { value }
+    fn all(&mut self, regs: &[Reg]) -> Values {
+        regs.iter().map(|&reg| self.value(reg)).collect()
     }
 
-    pub(super) fn read_all(
-        &mut self,
-        regs: &[Reg],
-        types: impl IntoIterator<Item = Type>,
-    ) -> Vec<Value> {
-        regs.iter().zip(types).map(|(&reg, ty)| self.read(reg, ty)).collect()
+    fn block(&mut self, label: Label) -> Block {
+        *self.blocks[label.index()].get_or_insert_with(|| self.cursor.func.dfg.make_block())
     }
 
-    pub(super) fn type_of(&self, reg: Reg) -> Type {
-        type_of(self.function.info(reg).class)
-    }
-
-    pub(super) fn define(&mut self, regs: &[Reg], values: &[Value]) {
-        regs.iter().zip(values).for_each(|(reg, &value)| self.values[reg.0 as usize] = Some(value));
-    }
-
-    pub(super) fn new_block(&mut self) -> Block {
-        self.cursor.func.dfg.make_block()
-    }
-
-    /// Goes on in `block`. A cold one is laid out after all others.
-    pub(super) fn enter(&mut self, block: Block, is_cold: bool) {
-        self.cursor.insert_block(block);
+    fn enter(&mut self, block: Block, is_cold: bool) {
+        self.cursor.func.layout.append_block(block);
+        self.cursor.goto_bottom(block);
         if is_cold {
             self.cursor.func.layout.set_cold(block);
         }
     }
 
-    /// The block that stops the run at the current site.
-    pub(super) fn failure(&mut self) -> Block {
-        if self.failures.last().is_none_or(|&(site, _)| site != self.site) {
-            let block = self.new_block();
-            self.failures.push((self.site, block));
+    fn failure(&mut self) -> Block {
+        match self.failures.last() {
+            Some(&(site, block)) if site == self.site => block,
+            _ => self.failures.push_mut((self.site, self.cursor.func.dfg.make_block())).1,
         }
-        self.failures[self.failures.len() - 1].1
     }
 
-    /// Stops the run unless `condition` is nonzero.
-    pub(super) fn require(&mut self, condition: Value) {
-        let (onwards, failure) = (self.new_block(), self.failure());
-        self.ins().brif(condition, onwards, &[], failure, &[]);
-        self.enter(onwards, false);
+    /// Fails if `condition` is `when`.
+    pub(super) fn fail_if(&mut self, condition: Value, when: bool) {
+        let (failure, onwards) = (self.failure(), self.cursor.func.dfg.make_block());
+        let is_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
+        let [then, otherwise] = if when { [failure, onwards] } else { [onwards, failure] };
+        self.ins().brif(condition, then, &[], otherwise, &[]);
+        self.enter(onwards, is_cold);
     }
 
-    /// If `condition` holds, which is rare, calls an import that may stop the run.
-    pub(super) fn recover_if(&mut self, condition: Value, import: *const (), args: &[Value]) {
-        let (rare, onwards, failure) = (self.new_block(), self.new_block(), self.failure());
-        self.ins().brif(condition, rare, &[], onwards, &[]);
-        self.enter(rare, true);
-        let succeeded = self.call_runtime(import, args);
-        self.ins().brif(succeeded, onwards, &[], failure, &[]);
-        self.enter(onwards, false);
+    fn inst(&mut self, inst: &Inst<Machine>) {
+        let uses = self.function.uses(inst);
+        self.site = inst.site;
+        let result = match inst.kind {
+            Kind::Prim(prim) => Some(self.prim(prim, uses)),
+            Kind::Op(machine) => self.machine(machine, inst),
+            Kind::Select => {
+                let operands = self.all(uses);
+                Some(self.ins().select(operands[0], operands[1], operands[2]))
+            }
+            Kind::Retype => {
+                let word = self.value(uses[0]);
+                Some(self.retype(word, self.type_of(inst.def())))
+            }
+            _ => return self.control(inst),
+        };
+        if result.is_some() {
+            self.values[inst.def().index()] = result;
+        }
     }
 
-    fn make_blocks(&mut self) {
-        for inst in &self.function.insts[1..] {
-            if let Kind::Label(label) = inst.kind {
-                let block = self.new_block();
-                self.blocks[label.0 as usize] = Some(block);
-                for &param in &inst.defs {
+    fn control(&mut self, inst: &Inst<Machine>) {
+        let operands = self.all(self.function.uses(inst));
+        match inst.kind {
+            Kind::Label(label) => {
+                let block = self.block(label);
+                self.enter(block, self.function.labels[label.index()].is_cold);
+                for param in inst.defs() {
                     let ty = self.type_of(param);
-                    self.values[param.0 as usize] =
-                        Some(self.cursor.func.dfg.append_block_param(block, ty));
+                    self.values[param.index()] = Some(self.cursor.func.dfg.append_block_param(block, ty));
                 }
             }
-        }
-    }
-
-    fn block(&self, label: Label) -> Block {
-        self.blocks[label.0 as usize].expect("a label that is jumped to starts a block")
-    }
-
-    fn inst(&mut self, position: usize, inst: &Inst, params: &[Value]) {
-        let Inst { kind, site, uses, defs } = inst;
-        self.site = *site;
-        match *kind {
-            Kind::Label(label) => self.enter(self.block(label), false),
             Kind::Jump(label) => {
-                self.read_hoisted_headers(position);
-                let (block, dfg) = (self.block(label), &self.cursor.func.dfg);
-                let types: Vec<Type> =
-                    dfg.block_params(block).iter().map(|&param| dfg.value_type(param)).collect();
-                let args: Vec<BlockArg> =
-                    self.read_all(uses, types).into_iter().map(Into::into).collect();
-                self.ins().jump(block, &args);
+                let (block, args) = (self.block(label), operands.into_iter().map(BlockArg::from));
+                self.ins().jump(block, &args.collect::<Vec<_>>());
             }
-            Kind::Branch(mut then, mut otherwise) => {
-                let mut condition = self.read(uses[0], types::I8);
-                // Cranelift lays out the second target next, and a loop is faster in one piece.
-                if self.flow.leaves_loop[otherwise.0 as usize] {
-                    (condition, then, otherwise) =
-                        (self.ins().icmp_imm_s(IntCC::Equal, condition, 0), otherwise, then);
-                }
-                let (then, otherwise) = (self.block(then), self.block(otherwise));
-                self.ins().brif(condition, then, &[], otherwise, &[]);
+            Kind::Branch(label) => {
+                let [then, otherwise] = [label, label.otherwise()].map(|label| self.block(label));
+                self.ins().brif(operands[0], then, &[], otherwise, &[]);
             }
-            Kind::Return => self.return_(uses, params),
-            Kind::Fail => {
+            Kind::Return => _ = self.ins().return_(&operands),
+            Kind::Guard => self.fail_if(operands[0], false),
+            _ => {
                 let failure = self.failure();
                 self.ins().jump(failure, &[]);
             }
-            Kind::Guard => {
-                let condition = self.read(uses[0], types::I8);
-                self.require(condition);
+        }
+    }
+
+    /// What to add the offset of `place` to.
+    fn base(&mut self, place: Place, operands: &[Value]) -> Value {
+        match *operands {
+            [] => {
+                let frame = self.frame;
+                self.ins().stack_addr(WORD, frame, 0)
             }
-            Kind::Tick if self.unit.is_metered => self.tick(),
-            Kind::Tick => {}
-            Kind::Prim(prim) => {
-                let result = self.prim(prim, uses);
-                self.define(defs, &[result]);
-            }
-            Kind::Select => {
-                let ty = self.type_of(defs[0]);
-                let args = self.read_all(uses, [types::I8, ty, ty]);
-                let result = self.ins().select(args[0], args[1], args[2]);
-                self.define(defs, &[result]);
-            }
-            Kind::Custom(op) => {
-                let def = self.unit.lowered.context.op(op);
-                let scalars = def
-                    .schema()
-                    .into_iter()
-                    .flat_map(|schema| schema.params())
-                    .filter_map(|param| Scalar::of(param.ty));
-                let args = self.read_all(uses, scalars.map(Class::Scalar).map(type_of));
-                let result = def
-                    .extension::<NativeLowering>()
-                    .map(|lowering| (lowering.0)(&mut self.cursor, &args));
-                self.define(defs, result.as_slice());
-            }
-            Kind::Call(callee) => self.call(callee, uses, defs),
-            Kind::CallIndirect => self.call_indirect(uses, defs),
-            Kind::Helper(helper) => self.help(helper, uses, defs),
-            Kind::Length(_) | Kind::Load { .. } | Kind::Store { .. } => self.access(position, inst),
-            Kind::Push(slot) => self.push(slot, uses),
-            Kind::Shorten(slot) => self.shorten(slot, uses[0]),
-            Kind::Retain | Kind::Release => {
-                let head = self.read(uses[0], WORD);
-                if *kind == Kind::Retain { self.retain(head) } else { self.release(head) }
+            [base] => base,
+            [base, index, ..] => {
+                let scaled = self.ins().ishl_imm_s(index, i64::from(place.shift));
+                self.ins().iadd(base, scaled)
             }
         }
     }
 
-    fn emit_failures(&mut self) {
-        if self.failures.is_empty() {
-            return;
-        }
-        let exit = self.new_block();
-        let site = self.cursor.func.dfg.append_block_param(exit, WORD);
-        for (site, block) in std::mem::take(&mut self.failures) {
-            self.enter(block, true);
-            let site = self.word(site.into());
-            self.ins().jump(exit, &[site.into()]);
-        }
-        self.enter(exit, true);
-        self.call_runtime(imports::unwind as _, &[site]);
-        let returns = self.cursor.func.signature.returns.clone();
-        let zeros: Vec<Value> =
-            returns.iter().map(|result| self.constant(0, result.value_type)).collect();
-        self.ins().return_(&zeros);
+    fn call(&mut self, signature: Signature, address: Value, args: &[Value]) -> Option<Value> {
+        let import = |signature: &Signature| self.cursor.func.import_signature(signature.clone());
+        let signature = *self.signatures.entry(signature).or_insert_with_key(import);
+        let call = self.ins().call_indirect(signature, address, args);
+        self.cursor.func.dfg.inst_results(call).first().copied()
+    }
+
+    fn machine(&mut self, machine: Machine, inst: &Inst<Machine>) -> Option<Value> {
+        // A wide read from a slice of bytes need not be aligned.
+        let flags = MemFlagsData::new().with_notrap();
+        let (function, operands) = (self.function, self.all(self.function.uses(inst)));
+        let result = inst.defs().next().map(|def| self.type_of(def));
+        Some(match machine {
+            Machine::Read(place) => {
+                let base = self.base(place, &operands);
+                self.ins().load(result?, flags, base, place.offset)
+            }
+            Machine::Write(place) => {
+                let base = self.base(place, &operands[1..]);
+                self.ins().store(flags, operands[0], base, place.offset);
+                return None;
+            }
+            Machine::ReadFlag => self.ins().atomic_load(result?, MemFlagsData::trusted(), operands[0]),
+            Machine::FrameAddress(offset) => {
+                let frame = self.frame;
+                self.ins().stack_addr(WORD, frame, offset)
+            }
+            Machine::StackPointer => self.ins().get_stack_pointer(WORD),
+            Machine::Call => {
+                let params = function.uses(inst)[1..].iter().map(|&arg| self.type_of(arg));
+                return self.call(signature(self.call_conv, params, result.into_iter()), operands[0], &operands[1..]);
+            }
+            Machine::Service => {
+                let meter = self.value(function.params().next()?);
+                for (index, word) in (0..).zip(operands) {
+                    self.ins().store(flags, word, meter, gate::REQUEST + 8 * index);
+                }
+                let gate = self.gate as i64;
+                let gate = self.ins().iconst(WORD, gate);
+                return self.call(gate::signature(), gate, &[meter]);
+            }
+            Machine::Custom(helper) => {
+                let Helper::Host(host) = &self.linked.tables.helpers[helper as usize] else { return None };
+                ((self.lowering)(host.op)?.0)(&mut self.cursor, &operands)
+            }
+        })
     }
 }

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use inlayer_ir::{Fingerprint, Memory, Module};
 use rustc_hash::FxHashMap;
 
-use crate::program::Compiled;
+use super::program::Shared;
 use crate::{CompileError, Engine, Program};
 
 type Key = Arc<(Engine, Fingerprint)>;
-type Table = FxHashMap<Key, Weak<Compiled>>;
+type Table = FxHashMap<Key, Weak<Shared>>;
 
 /// The programs that are in use, by what they were compiled from. It keeps none of them alive: code
 /// is freed with its last handle. Clones are the same cache, and threads can share it.
@@ -39,7 +39,7 @@ impl CodeCache {
             return Ok(Program(compiled));
         }
         // Without the lock, so that threads compile different functions at once.
-        let (program, key) = (Program::new(&module.extract(entry)?, engine)?, Arc::new(key));
+        let (program, key) = (Program::of(module.extract(entry)?, engine)?, Arc::new(key));
         let mut table = self.lock();
         if let Some(compiled) = table.get(&key).and_then(Weak::upgrade) {
             return Ok(Program(compiled));

@@ -4,27 +4,12 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use inlayer_ir::eval::{
-    Data, Datum, Element, Fault, FromDatum, Host, HostType, IntoDatum, Outcome, Typed,
+    Data, Element, Elements, Fault, FromDatum, Host, HostType, IntoDatum, Outcome, Typed,
 };
 use inlayer_ir::{Type, Types};
 
-use crate::runtime::Run;
-use crate::worker::Datums;
-use crate::{Program, RunError, Worker};
-
-/// What a call gives.
-pub type Called<T> = Result<T, Box<RunError>>;
-
-/// What arguments are handed to.
-#[doc(hidden)]
-pub struct Passing<'r, 'a>(&'r mut Run<'a>);
-
-impl Passing<'_, '_> {
-    #[doc(hidden)]
-    pub fn copy(self, value: impl IntoDatum) -> Outcome<Datum> {
-        value.into_datum(self.0)
-    }
-}
+use super::call::Callee;
+use super::{Called, Passing, Worker};
 
 /// A Rust type that can be a parameter of a [`TypedFunction`].
 pub trait Parameter {
@@ -35,7 +20,7 @@ pub trait Parameter {
     fn param_type(types: &Types) -> Type;
 
     #[doc(hidden)]
-    fn pass<'a, 'v: 'a>(value: Self::Value<'v>, to: Passing<'_, 'a>) -> Outcome<Datum>;
+    fn pass<'a, 'v: 'a>(value: Self::Value<'v>, to: &mut Passing<'_, 'a>) -> Outcome<()>;
 }
 
 macro_rules! parameter {
@@ -48,22 +33,29 @@ macro_rules! parameter {
             }
 
             #[inline]
-            fn pass<'a, 'v: 'a>($name: Self::Value<'v>, Passing($run): Passing<'_, 'a>) -> Outcome<Datum> {
+            fn pass<'a, 'v: 'a>($name: Self::Value<'v>, $run: &mut Passing<'_, 'a>) -> Outcome<()> {
                 $pass
             }
         }
     };
     ($([$($generics:tt)*] $rust:ty),*) => {
-        $(parameter!([$($generics)*] $rust => Self, |types| Self::ty(types), |value, run| value.into_datum(run));)*
+        $(parameter!([$($generics)*] $rust => Self, |types| Self::ty(types), |value, to| to.copy(value));)*
     };
 }
 
-parameter!([] bool, [] i64, [] i32, [] f64, [] f32, [] String, [T: IntoDatum] Option<T>, [T: IntoDatum] Vec<T>, [T: HostType] Host<T>);
-parameter!([] &str => &'v str, |_types| Type::STR, |text, run| text.into_datum(run));
-parameter!([T: Element] &[T] => &'v [T], |types| types.slice(T::ty(types)), |slice, run| run.borrow(slice));
-parameter!([T: Element] &mut [T] => &'v mut [T], |types| types.slice_mut(T::ty(types)), |slice, run| run.borrow_mut(slice));
+macro_rules! scalar_parameters {
+    ($($variant:ident $constant:ident $rust:ident $name:literal $kind:ident $to:tt;)*) => {
+        parameter!($([] $rust),*);
+    };
+}
 
-/// A tuple of [`Parameter`]s: all that a [`TypedFunction`] takes.
+inlayer_value::with_scalars!(scalar_parameters);
+parameter!([] String, [T: IntoDatum] Option<T>, [T: IntoDatum] Vec<T>, [T: HostType] Host<T>);
+parameter!([] &str => &'v str, |_types| Type::STR, |text, to| to.copy(text));
+parameter!([T: Element] &[T] => &'v [T], |types| types.slice(T::ty(types)), |slice, to| to.lend(slice));
+parameter!([T: Element] &mut [T] => &'v mut [T], |types| types.slice_mut(T::ty(types)), |slice, to| to.lend_mut(slice));
+
+/// A tuple of up to 16 [`Parameter`]s: all that a [`TypedFunction`] takes.
 pub trait Arguments {
     /// The same tuple, borrowing for `'a` where it borrows.
     type Values<'a>;
@@ -72,15 +64,12 @@ pub trait Arguments {
     fn types(types: &Types) -> Vec<Type>;
 
     #[doc(hidden)]
-    fn pass_all<'a, 'v: 'a>(
-        values: Self::Values<'v>,
-        to: Passing<'_, 'a>,
-        args: &mut Datums,
-    ) -> Outcome<()>;
+    fn pass_all<'a, 'v: 'a>(values: Self::Values<'v>, to: &mut Passing<'_, 'a>) -> Outcome<()>;
 }
 
-macro_rules! arguments {
-    ($(($($param:ident $index:tt),*))*) => {$(
+/// Implements the traits for the tuple of all the names, and for each shorter one.
+macro_rules! tuples {
+    (@arguments $($param:ident)*) => {
         impl<$($param: Parameter),*> Arguments for ($($param,)*) {
             type Values<'a> = ($($param::Value<'a>,)*);
 
@@ -89,43 +78,34 @@ macro_rules! arguments {
             }
 
             #[inline]
-            fn pass_all<'a, 'v: 'a>(_values: Self::Values<'v>, _to: Passing<'_, 'a>, _args: &mut Datums) -> Outcome<()> {
-                $(_args.push($param::pass(_values.$index, Passing(_to.0))?);)*
+            #[allow(non_snake_case, reason = "the fields are named after their types")]
+            fn pass_all<'a, 'v: 'a>(($($param,)*): Self::Values<'v>, _to: &mut Passing<'_, 'a>) -> Outcome<()> {
+                $(<$param as Parameter>::pass($param, _to)?;)*
                 Ok(())
             }
         }
-    )*};
+    };
+    () => {
+        tuples!(@arguments);
+    };
+    ($first:ident $($param:ident)*) => {
+        tuples!(@arguments $first $($param)*);
+        parameter!([$first: IntoDatum, $($param: IntoDatum),*] ($first, $($param,)*));
+        tuples!($($param)*);
+    };
 }
 
-arguments! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
-
-parameter! {
-    [A: IntoDatum] (A,),
-    [A: IntoDatum, B: IntoDatum] (A, B),
-    [A: IntoDatum, B: IntoDatum, C: IntoDatum] (A, B, C),
-    [A: IntoDatum, B: IntoDatum, C: IntoDatum, D: IntoDatum] (A, B, C, D)
-}
+tuples!(A B C D E F G H I J K L M N O P);
 
 /// A compiled function whose Rust signature has been checked. It keeps its code alive.
 pub struct TypedFunction<Args, Output> {
-    program: Program,
-    adapter: u32,
+    callee: Callee,
     signature: PhantomData<fn(Args) -> Output>,
 }
 
 impl<Args: Arguments, Output: FromDatum> TypedFunction<Args, Output> {
-    pub(crate) fn new(program: Program, adapter: u32) -> Self {
-        Self { program, adapter, signature: PhantomData }
+    pub(super) fn new(callee: Callee) -> Self {
+        Self { callee, signature: PhantomData }
     }
 
     /// Calls it with the default limits. Slices are passed without a copy.
@@ -142,15 +122,13 @@ impl<Args: Arguments, Output: FromDatum> TypedFunction<Args, Output> {
         state: &mut dyn Any,
         args: Args::Values<'_>,
     ) -> Called<Output> {
-        worker.call(&self.program, self.adapter, Some(state), |run, passed, _| {
-            Args::pass_all(args, Passing(run), passed)
-        })
+        self.callee.call(worker, state, |to, _| Args::pass_all(args, to))
     }
 }
 
 impl<Args, Output> Clone for TypedFunction<Args, Output> {
     fn clone(&self) -> Self {
-        Self { program: self.program.clone(), ..*self }
+        Self { callee: self.callee.clone(), ..*self }
     }
 }
 
@@ -164,15 +142,15 @@ impl<Args, Output> std::fmt::Debug for TypedFunction<Args, Output> {
 pub struct Argument<'a>(Box<dyn Pass + 'a>);
 
 trait Pass {
-    fn pass<'a>(self: Box<Self>, ty: Type, run: &mut Run<'a>) -> Outcome<Datum>
+    fn pass<'a>(self: Box<Self>, to: &mut Passing<'_, 'a>) -> Outcome<()>
     where
         Self: 'a;
 }
 
 macro_rules! argument {
-    ([$($generics:tt)*] $rust:ty, |$name:ident, $ty:pat_param, $run:ident| $pass:expr) => {
+    ([$($generics:tt)*] $rust:ty, |$name:ident, $to:ident| $pass:expr) => {
         impl<'v, $($generics)*> Pass for $rust {
-            fn pass<'a>(self: Box<Self>, $ty: Type, $run: &mut Run<'a>) -> Outcome<Datum>
+            fn pass<'a>(self: Box<Self>, $to: &mut Passing<'_, 'a>) -> Outcome<()>
             where
                 Self: 'a,
             {
@@ -189,29 +167,32 @@ macro_rules! argument {
     };
 }
 
-argument!([] &'v Data, |data, ty, run| data.to_datum(ty, run));
-argument!([T: Element] &'v [T], |slice, _, run| run.borrow(slice));
-argument!([T: Element] &'v mut [T], |slice, _, run| run.borrow_mut(slice));
+argument!([] &'v Data, |data, to| to.data(data));
+argument!([] &'v mut Elements, |elements, to| to.lend_elements(elements));
+argument!([T: Element] &'v [T], |slice, to| to.lend(slice));
+argument!([T: Element] &'v mut [T], |slice, to| to.lend_mut(slice));
 
 /// A compiled function whose arguments are checked at each call. It keeps its code alive.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct DynamicFunction {
-    pub(crate) program: Program,
-    pub(crate) name: Box<str>,
-    pub(crate) adapter: u32,
-    pub(crate) params: Box<[Type]>,
-    pub(crate) result: Type,
+    callee: Callee,
+    name: Box<str>,
+    params: Box<[Type]>,
 }
 
 impl DynamicFunction {
-    /// The types of its parameters, among [`Program::types`].
+    pub(super) fn new(callee: Callee, name: &str) -> Self {
+        Self { params: callee.params().into(), name: name.into(), callee }
+    }
+
+    /// The types of its parameters, among [`Program::types`](crate::Program::types).
     pub fn params(&self) -> &[Type] {
         &self.params
     }
 
     /// The type of its result: `NoneType` if it has none, and a tuple if it has several.
     pub fn result(&self) -> Type {
-        self.result
+        self.callee.result()
     }
 
     /// Calls it with the default limits.
@@ -227,7 +208,7 @@ impl DynamicFunction {
         args: impl IntoIterator<Item: Into<Argument<'a>>>,
     ) -> Called<Data> {
         let args: Vec<Argument<'a>> = args.into_iter().map(Into::into).collect();
-        worker.call(&self.program, self.adapter, Some(state), |run, passed, _| {
+        self.callee.call(worker, state, |to, _| {
             if args.len() != self.params.len() {
                 return Err(Fault::raised(format_args!(
                     "`{}` takes {} arguments, but has {}",
@@ -236,13 +217,13 @@ impl DynamicFunction {
                     args.len()
                 )));
             }
-            for (number, (arg, &ty)) in (1..).zip(args.into_iter().zip(&self.params)) {
-                passed.push(arg.0.pass(ty, run).map_err(|fault| match fault {
+            for (number, arg) in (1..).zip(args) {
+                arg.0.pass(to).map_err(|fault| match fault {
                     Fault::Raised(why) => {
                         Fault::raised(format_args!("argument {number} of `{}`: {why}", self.name))
                     }
                     limit => limit,
-                })?);
+                })?;
             }
             Ok(())
         })
@@ -255,8 +236,8 @@ impl std::fmt::Debug for Argument<'_> {
     }
 }
 
-impl std::fmt::Debug for Passing<'_, '_> {
+impl std::fmt::Debug for DynamicFunction {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Passing").finish_non_exhaustive()
+        f.debug_struct("DynamicFunction").field("name", &self.name).finish_non_exhaustive()
     }
 }

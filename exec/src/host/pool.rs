@@ -1,6 +1,6 @@
 //! Watching the memory of many workers from any thread.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use inlayer_ir::Memory;
@@ -11,15 +11,12 @@ use crate::{RunLimits, Worker};
 
 /// A number that one worker has, and no other ever will.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct WorkerId(u64);
+pub struct WorkerId(usize);
 
-/// A worker's own id. Each default is a new one.
-pub(crate) struct OwnId(pub(crate) WorkerId);
-
-impl Default for OwnId {
-    fn default() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(WorkerId(NEXT.fetch_add(1, Ordering::Relaxed)))
+impl WorkerId {
+    pub(super) fn fresh() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
@@ -45,7 +42,7 @@ impl WorkerPool {
     /// A new worker, which is in the pool until it is dropped.
     pub fn open(&self, limits: RunLimits) -> Worker {
         let mut worker = Worker::new(limits);
-        self.lock().insert(worker.id(), worker.gauge().clone());
+        self.lock().insert(worker.id(), worker.gauge.clone());
         worker.membership = Some(Membership(self.clone(), worker.id()));
         worker
     }

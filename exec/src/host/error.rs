@@ -47,8 +47,8 @@ pub enum CompileError {
         /// The one that was asked for.
         wanted: String,
     },
-    /// The native back end failed.
-    #[error("cannot generate native code: {0}")]
+    /// A function could not be compiled, as when the system refuses memory for its code.
+    #[error("{0}")]
     Native(String),
 }
 
@@ -69,3 +69,9 @@ impl fmt::Display for RunError {
 }
 
 impl std::error::Error for RunError {}
+
+impl From<crate::lower::Refusal> for CompileError {
+    fn from(crate::lower::Refusal { message, frames }: crate::lower::Refusal) -> Self {
+        Self::CannotRun { message, frames }
+    }
+}

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use inlayer_ir::{Fingerprint, Memory, Module};
 use rustc_hash::FxHashMap;
 
-use super::program::Shared;
-use crate::{CompileError, Engine, Program};
+use super::program::{Program, Shared};
+use super::{CompileError, Engine};
 
 type Key = Arc<(Engine, Fingerprint)>;
 type Table = FxHashMap<Key, Weak<Shared>>;

@@ -7,7 +7,8 @@ use inlayer_ir::Memory;
 use rustc_hash::FxHashMap;
 
 use crate::runtime::Gauge;
-use crate::{RunLimits, Worker};
+use crate::runtime::RunLimits;
+use super::Worker;
 
 /// A number that one worker has, and no other ever will.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use inlayer_ir::{Buffer, Memory, Module};
 use rustc_hash::FxHashMap;
 
-use crate::{Program, WorkerPool};
+use super::{Program, WorkerPool};
 
 /// What some modules, programs and workers hold together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

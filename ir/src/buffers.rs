@@ -1,37 +1,14 @@
-//! The buffers of one module, under the numbers that its nodes know them by.
+//! Adding buffers to a module, finding them from nodes, and letting them go.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::attr::{Attr, Attrs};
 use crate::buffer::{Buffer, Registration};
 use crate::context::Context;
 use crate::graph::{Graph, NodeRef};
 use crate::limits::LimitError;
-use crate::memory::Memory;
 use crate::module::Module;
 use crate::op_id::Op;
-
-#[derive(Clone, Default)]
-pub(crate) struct BufferTable {
-    pub(crate) by_number: IndexMap<i64, Registration, FxBuildHasher>,
-    /// By the id of the registration.
-    numbers: FxHashMap<u64, i64>,
-    /// No number is given out twice, so a node that outlives its buffer is an error.
-    next: i64,
-}
-
-impl BufferTable {
-    pub(crate) fn insert(&mut self, number: i64, registration: Registration) {
-        self.next = self.next.max(number + 1);
-        self.numbers.insert(registration.id(), number);
-        self.by_number.insert(number, registration);
-    }
-
-    pub(crate) fn committed_memory(&self) -> Memory {
-        Memory::of_index_map(&self.by_number) + Memory::of_map(&self.numbers)
-    }
-}
 
 impl Context {
     /// Registers `buffer`, and gives the attributes of a node of [`Op::BUFFER`] that stands for it.
@@ -42,9 +19,7 @@ impl Context {
     }
 
     pub(crate) fn adopt_buffer(&mut self, registration: Registration) -> Attrs {
-        let number =
-            self.buffers.numbers.get(&registration.id()).copied().unwrap_or(self.buffers.next);
-        self.buffers.insert(number, registration);
+        let number = self.buffers.adopt(registration);
         self.attrs.intern(&[("id".into(), Attr::Int(number))])
     }
 
@@ -65,9 +40,7 @@ impl Context {
     /// Lets go of the buffers that fail `keep`.
     pub fn retain_buffers(&mut self, keep: impl Fn(&Registration) -> bool) {
         self.begin_revision();
-        let BufferTable { by_number, numbers, .. } = &mut self.buffers;
-        by_number.retain(|_, registration| keep(registration));
-        numbers.retain(|_, number| by_number.contains_key(number));
+        self.buffers.retain(keep);
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::attr::{Attr, AttrTable, Attrs, NamedAttr, find_attr};
-use crate::buffers::BufferTable;
+use crate::buffer_table::BufferTable;
 use crate::declarations::Declarations;
 use crate::graph::{Copier, NodeRef, ValueRef};
 use crate::limits::{LimitError, Limits};

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod buffer_table;
 mod buffers;
 mod builder;
 mod context;

@@ -6,22 +6,7 @@ use std::time::{Duration, Instant};
 
 use inlayer_ir::Module;
 
-use crate::{PassError, Remark, Session, Threads};
-
-/// A transformation of a whole module. For one that works on each graph alone, see
-/// [`GraphPass`](crate::GraphPass).
-pub trait Pass: Send + Sync {
-    /// Its name in pipelines and reports.
-    fn name(&self) -> &str;
-
-    /// Transforms a valid module, and tells whether it changed anything.
-    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError>;
-
-    /// Runs it outside a pipeline.
-    fn run_alone(&self, module: &mut Module) -> Result<bool, PassError> {
-        self.run(module, &mut Session::default())
-    }
-}
+use crate::{Pass, PassError, Remark, Session, Threads};
 
 /// What one run of a pass did.
 #[derive(Clone, Debug)]

@@ -6,11 +6,8 @@ use std::sync::Arc;
 use inlayer_ir::{Graph, Linkage, Module};
 
 use crate::analysis::{CallGraph, Facts, Summaries};
-use crate::{Pass, PassError, Remark, Threads};
-
-/// How many nodes it takes to transform, or only to read, to repay starting a thread.
-const NODES_TO_TRANSFORM: usize = 2000;
-pub(crate) const NODES_TO_READ: usize = 20_000;
+use crate::threads::NODES_TO_TRANSFORM;
+use crate::{PassError, Remark, Threads};
 
 /// The analyses of a module, each computed when first asked for and kept until a pass changes it.
 #[derive(Debug, Default)]
@@ -96,30 +93,5 @@ impl Session {
             module.defer_unfit_calls()?;
         }
         Ok(changed)
-    }
-}
-
-/// A transformation of one graph at a time. It is a [`Pass`] that runs on all graphs in parallel.
-pub trait GraphPass: Send + Sync {
-    /// Its name in pipelines and reports.
-    fn name(&self) -> &str;
-
-    /// Transforms a valid graph, and tells whether it changed anything. It must not change the
-    /// signature, or add to the effects.
-    fn run_on(
-        &self,
-        graph: &mut Graph,
-        facts: Facts<'_>,
-        session: &mut Session,
-    ) -> Result<bool, PassError>;
-}
-
-impl<P: GraphPass> Pass for P {
-    fn name(&self) -> &str {
-        GraphPass::name(self)
-    }
-
-    fn run(&self, module: &mut Module, session: &mut Session) -> Result<bool, PassError> {
-        session.each_graph(module, |graph, facts, session| self.run_on(graph, facts, session))
     }
 }

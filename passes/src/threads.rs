@@ -10,6 +10,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+/// How many nodes it takes to transform, or only to read, to repay starting a thread.
+pub(crate) const NODES_TO_TRANSFORM: usize = 2000;
+pub(crate) const NODES_TO_READ: usize = 20_000;
+
 /// The threads that independent functions are optimised and compiled on. The outcome is the same
 /// on any.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 //! Moving a graph to another module's tables, in place.
 
 use super::Graph;
-use super::storage::{ExtraValue, Shape};
+use super::storage::{ExtraValue, Shape, ValueData};
 use crate::attr::Attrs;
 use crate::location::Location;
 use crate::op_id::Op;
@@ -30,17 +30,20 @@ impl Graph {
                 }
                 Shape::Erased { .. } => {}
             }
+            if node.has_first_result() {
+                remap_value(&mut node.result, map);
+            }
         }
-        let firsts = self
-            .nodes
-            .iter_mut()
-            .filter(|node| node.has_first_result())
-            .map(|node| &mut node.result);
-        let extras =
-            self.extra_values.iter_mut().filter(|value| value.index != ExtraValue::REMOVED);
-        for value in firsts.chain(extras.map(|value| &mut value.data)) {
-            (value.ty, value.name) =
-                (map.ty(value.ty), value.name.map_word(|word| map.symbol(word)));
+        for value in &mut self.extra_values {
+            if value.index != ExtraValue::REMOVED {
+                remap_value(&mut value.data, map);
+            }
         }
     }
+}
+
+#[inline]
+fn remap_value(value: &mut ValueData, map: &mut impl Remap) {
+    value.ty = map.ty(value.ty);
+    value.name = value.name.map_word(|word| map.symbol(word));
 }

@@ -1,6 +1,8 @@
 //! Bringing what a graph refers to from one module's tables into another's, each entry when it is
 //! first needed. Types and call chains nest to any depth, so both are imported with a stack.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use crate::attr::{Attr, Attrs};
@@ -22,6 +24,8 @@ pub(super) struct Importer<'a> {
     attrs: FxHashMap<Attrs, Attrs>,
     spans: Vec<Span>,
     chains: Vec<Chain>,
+    /// The latest location, and what it became. Neighbouring nodes often have the same.
+    last_location: (Location, Location),
     lines_before: u32,
 }
 
@@ -41,6 +45,7 @@ impl<'a> Importer<'a> {
             attrs,
             spans,
             chains,
+            last_location: (Location::NONE, Location::NONE),
             lines_before: to.locations.last_text_line,
             to,
         }
@@ -144,20 +149,7 @@ impl<'a> Importer<'a> {
         chain != Chain::NONE && self.chains.get(chain.index()) == Some(&Chain::NONE)
     }
 
-    fn known_type(&self, ty: Type) -> Option<Type> {
-        if ty.kind() == TypeKind::Singleton { Some(ty) } else { self.types.get(&ty).copied() }
-    }
-}
-
-impl Remap for Importer<'_> {
-    fn symbol(&mut self, symbol: Symbol) -> Symbol {
-        let known = self.symbols.get_mut(symbol.index());
-        known.map_or(Symbol::EMPTY, |known| {
-            *known.get_or_insert_with(|| self.to.intern(self.from.text(symbol)))
-        })
-    }
-
-    fn ty(&mut self, ty: Type) -> Type {
+    fn import_type(&mut self, ty: Type) -> Type {
         let mut pending = Vec::new();
         loop {
             let next = pending.last().copied().unwrap_or(ty);
@@ -177,26 +169,25 @@ impl Remap for Importer<'_> {
         }
     }
 
-    fn op(&mut self, op: Op) -> Op {
-        if self.from.ops.is_shared(op) { op } else { self.ops.get(&op).copied().unwrap_or(op) }
-    }
-
-    fn attrs(&mut self, op: Op, attrs: Attrs) -> Attrs {
+    fn import_attrs(&mut self, op: Op, attrs: Attrs) -> Attrs {
         if let Some(buffer) = (op == Op::BUFFER).then(|| self.from.buffer_of(attrs)).flatten() {
             return self.to.adopt_buffer(buffer.clone());
         } else if let Some(&known) = self.attrs.get(&attrs) {
             return known;
         }
-        let mut list = self.from.attrs(attrs).to_vec();
-        for (_, attr) in &mut list {
-            if let Attr::Graph(name) = attr {
-                *name = self.symbol(*name);
+        let original = self.from.attrs(attrs);
+        let mut list = Cow::Borrowed(original);
+        for (index, (_, attr)) in original.iter().enumerate() {
+            if let Attr::Graph(name) = *attr {
+                list.to_mut()[index].1 = Attr::Graph(self.symbol(name));
             }
         }
-        *self.attrs.entry(attrs).or_insert(self.to.attrs.intern(&list))
+        let imported = self.to.attrs.intern(&list);
+        self.attrs.insert(attrs, imported);
+        imported
     }
 
-    fn location(&mut self, Location { span, chain }: Location) -> Location {
+    fn import_location(&mut self, Location { span, chain }: Location) -> Location {
         if self.is_new(chain) {
             self.import_chain(chain);
         }
@@ -204,5 +195,41 @@ impl Remap for Importer<'_> {
             span: self.span(span),
             chain: self.chains.get(chain.index()).copied().unwrap_or_default(),
         }
+    }
+
+    fn known_type(&self, ty: Type) -> Option<Type> {
+        if ty.kind() == TypeKind::Singleton { Some(ty) } else { self.types.get(&ty).copied() }
+    }
+}
+
+impl Remap for Importer<'_> {
+    fn symbol(&mut self, symbol: Symbol) -> Symbol {
+        let known = self.symbols.get_mut(symbol.index());
+        known.map_or(Symbol::EMPTY, |known| {
+            *known.get_or_insert_with(|| self.to.intern(self.from.text(symbol)))
+        })
+    }
+
+    #[inline]
+    fn ty(&mut self, ty: Type) -> Type {
+        if ty.kind() == TypeKind::Singleton { ty } else { self.import_type(ty) }
+    }
+
+    #[inline]
+    fn op(&mut self, op: Op) -> Op {
+        if self.from.ops.is_shared(op) { op } else { self.ops.get(&op).copied().unwrap_or(op) }
+    }
+
+    #[inline]
+    fn attrs(&mut self, op: Op, attrs: Attrs) -> Attrs {
+        if attrs == Attrs::NONE { attrs } else { self.import_attrs(op, attrs) }
+    }
+
+    #[inline]
+    fn location(&mut self, location: Location) -> Location {
+        if location != self.last_location.0 {
+            self.last_location = (location, self.import_location(location));
+        }
+        self.last_location.1
     }
 }

@@ -5,6 +5,7 @@ mod call_graph;
 mod facts;
 mod regions;
 mod summaries;
+mod summarize;
 mod uninitialized;
 
 pub use alias::Aliases;

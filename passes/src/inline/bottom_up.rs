@@ -14,8 +14,8 @@ use super::cost::{Candidate, Inline, Reason, Remark, cost};
 use super::site::replace_call;
 use super::{fits, keep};
 use crate::analysis::{CallGraph, Facts, Summaries};
-use crate::session::NODES_TO_READ;
 use crate::simplify::closed_sites;
+use crate::threads::NODES_TO_READ;
 use crate::{Pass, PassError, Session, Simplify};
 
 /// How often a graph is looked at again, for calls that inlining has revealed or made cheaper.

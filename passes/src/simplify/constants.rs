@@ -1,12 +1,8 @@
 //! One node for each constant of a graph.
 
 use inlayer_ir::{At, Attr, Attrs, EditError, NewNode, Node, Op, Type, TypeKind, Value};
-use rustc_hash::FxHashMap;
 
 use super::sweep::{Edited, Sweep};
-
-#[derive(Default)]
-pub(super) struct Pool(FxHashMap<(Op, Attrs, Type), (Node, Value)>);
 
 /// Whether two evaluations of this constant are the same in every way.
 pub(super) fn is_poolable(attr: &Attr) -> bool {
@@ -16,7 +12,7 @@ pub(super) fn is_poolable(attr: &Attr) -> bool {
 impl Sweep<'_> {
     /// The pool's node for `key`, moved up if `user` could not see it.
     fn pooled(&mut self, key: (Op, Attrs, Type), user: Node) -> Edited<Option<Value>> {
-        let Some(&(node, value)) = self.pool.0.get(&key) else { return Ok(None) };
+        let Some(&(node, value)) = self.pool.get(&key) else { return Ok(None) };
         if !self.graph.node(node)?.dominates(self.graph.node(user)?) {
             self.graph.move_node(node, At::Start(self.graph.body().id()))?;
         }
@@ -30,7 +26,7 @@ impl Sweep<'_> {
         let view = self.graph.node(node)?;
         let result = view.result(0).ok_or(EditError::Arity)?;
         let (key, value) = ((view.op(), view.attrs(), result.ty()), result.id());
-        if let Some(&(_, pooled)) = self.pool.0.get(&key) {
+        if let Some(&(_, pooled)) = self.pool.get(&key) {
             self.progress.changed = true;
             self.graph.replace_uses(value, pooled)?;
             return self.graph.erase(node).map(|()| true);
@@ -39,7 +35,7 @@ impl Sweep<'_> {
                 self.graph.move_node(node, At::Start(self.graph.body().id()))?;
                 self.progress.changed = true;
             }
-            self.pool.0.insert(key, (node, value));
+            self.pool.insert(key, (node, value));
         }
         Ok(false)
     }
@@ -61,7 +57,7 @@ impl Sweep<'_> {
         if is_list {
             self.worklist.push(node);
         } else {
-            self.pool.0.insert(key, (node, value));
+            self.pool.insert(key, (node, value));
         }
         Ok(Some(value))
     }

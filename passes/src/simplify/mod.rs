@@ -1,6 +1,7 @@
 //! The scalar passes. They share one sweep in program order, in which a node's operands are final
 //! when its turn comes, and a worklist for the nodes that a change behind the sweep concerns.
 
+mod available;
 mod constants;
 mod control;
 mod cse;

@@ -1,9 +1,11 @@
 //! The driver of `fold` and `cse`.
 
-use inlayer_ir::{EditError, Graph, Node, NodeMap, Step, User, Value, ValueMap, ValueRef, Walk};
+use inlayer_ir::{
+    Attrs, EditError, Graph, Node, NodeMap, Op, Step, Type, User, Value, ValueMap, ValueRef, Walk,
+};
+use rustc_hash::FxHashMap;
 
-use super::constants::Pool;
-use super::cse::Available;
+use super::available::Available;
 use super::oracle::Oracle;
 use super::{Progress, Simplify};
 use crate::Session;
@@ -15,7 +17,8 @@ pub(super) struct Sweep<'a> {
     pub(super) graph: &'a mut Graph,
     pub(super) facts: Facts<'a>,
     pub(super) progress: &'a mut Progress,
-    pub(super) pool: Pool,
+    /// The one node of each constant, and its result.
+    pub(super) pool: FxHashMap<(Op, Attrs, Type), (Node, Value)>,
     pub(super) available: Available,
     /// What the branches around the sweep say of each condition.
     pub(super) known: ValueMap<Option<bool>>,

@@ -58,8 +58,10 @@ fn main() {
     {
         let build = || build(&registry, ops).unwrap();
         let (module, cache) = (optimized(build()), CodeCache::new());
-        let compile =
-            best(1, CodeCache::new, |cache| cache.compile(&module, "main", engine).unwrap());
+        let compile = best(1, CodeCache::new, |cache| {
+            let program = cache.compile(&module, "main", engine).unwrap();
+            program.compile_all(&inlayer::passes::Threads::None).map(|()| program).unwrap()
+        });
         let _live = cache.compile(&module, "main", engine).unwrap();
         let hit = best(1, || (), |()| cache.compile(&module, "main", engine).unwrap());
         println!(

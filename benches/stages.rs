@@ -89,12 +89,15 @@ impl Input {
             let pipeline = Catalog::default().pipeline(stage).unwrap();
             best(|| module.clone(), |mut module| pipeline.run(&mut module).map(|_| module).unwrap())
         };
-        let compile = |engine| Program::new(&self.flat, engine).unwrap();
+        let compile = |engine| {
+            let program = Program::new(&self.flat, engine).unwrap();
+            program.compile_all(&inlayer::passes::Threads::Automatic).map(|()| program).unwrap()
+        };
         let (seconds, nodes) = match stage {
             "parse" => (best(|| (), |()| self.parser.read(&self.text).unwrap()), parsed),
             "verify" => (best(|| (), |()| self.flat.verify_in_full().unwrap()), flat),
             "inline-all" if self.parsed.graphs.len() == self.flat.graphs.len() => return None,
-            "jit" if compile(Engine::Jit).engine() != Engine::Jit => return None,
+            "jit" if !compile(Engine::Jit).interpreted().is_empty() => return None,
             "inline-all" | "default" => (transform(&self.parsed), flat.max(parsed)),
             "interp" => (best(|| Engine::Interpreter, compile), flat),
             "jit" => (best(|| Engine::Jit, compile), flat),

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use inlayer_exec::{Engine, Program, RunLimits, Worker};
+use inlayer_exec::{Engine, Listing, Program, RunLimits, Worker};
+use inlayer_passes::Threads;
 
 use super::args::PipelineArgs;
 use super::json::{self, Parsed};
@@ -27,8 +28,7 @@ pub(super) struct RunArgs {
     /// What runs it [default: interp]
     #[arg(long, value_enum)]
     pub(super) engine: Option<EngineArg>,
-    /// Print the JIT's code instead of running it
-    #[cfg(feature = "jit")]
+    /// Print the code instead of running it
     #[arg(long, value_enum)]
     emit: Option<ListingArg>,
     /// Stop after this many loop iterations and calls
@@ -51,13 +51,28 @@ pub(super) enum EngineArg {
     Jit,
 }
 
-#[cfg(feature = "jit")]
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum ListingArg {
+    /// The low-level IR that every engine compiles
+    Lir,
     /// Cranelift's IR
+    #[cfg(feature = "jit")]
     Clif,
     /// Machine instructions
+    #[cfg(feature = "jit")]
     Asm,
+}
+
+impl From<ListingArg> for Listing {
+    fn from(listing: ListingArg) -> Self {
+        match listing {
+            ListingArg::Lir => Self::Lir,
+            #[cfg(feature = "jit")]
+            ListingArg::Clif => Self::CraneliftIr,
+            #[cfg(feature = "jit")]
+            ListingArg::Asm => Self::MachineCode,
+        }
+    }
 }
 
 impl From<EngineArg> for Engine {
@@ -87,8 +102,8 @@ impl RunArgs {
 
 impl Tool {
     pub(super) fn run(&self, args: &RunArgs) -> Result<()> {
-        #[cfg(feature = "jit")]
-        if let (Some(_), Some(EngineArg::Interp)) = (args.emit, args.engine) {
+        let wants_native_code = args.emit.is_some_and(|listing| listing != ListingArg::Lir);
+        if wants_native_code && matches!(args.engine, Some(EngineArg::Interp)) {
             let message = "`--emit` prints the JIT's code, so it cannot go with `--engine interp`";
             return Err(super::UsageError(message.into()).into());
         }
@@ -103,20 +118,34 @@ impl Tool {
         module.set_entries(&[&name])?;
         super::transform(&mut module, &pipeline, &args.pipeline, &mut stats)?;
 
-        #[cfg(feature = "jit")]
+        let engine = match args.engine {
+            Some(engine) => engine.into(),
+            #[cfg(feature = "jit")]
+            None if wants_native_code => Engine::Jit,
+            None => Engine::Interpreter,
+        };
         if let Some(listing) = args.emit {
-            use inlayer_exec::Listing::{CraneliftIr, MachineCode};
-            let listing = if let ListingArg::Clif = listing { CraneliftIr } else { MachineCode };
-            let text = Program::new(&module, Engine::Jit)?.listing(listing)?;
+            let text = Program::new(&module, engine)?.listing(listing.into())?;
             let printed = files::write(None, |out| out.write_all(text.as_bytes()));
             stats.write(args.pipeline.stats.as_deref())?;
             return printed;
         }
 
-        let engine = args.engine.map_or(Engine::Interpreter, Engine::from);
-        let program = stats.time("compile_seconds", || Program::new(&module, engine))?;
+        let mut worker = Worker::new(RunLimits {
+            fuel: args.fuel,
+            depth: args.max_depth,
+            heap_bytes: args.max_heap,
+        });
+        let program = stats.time("compile_seconds", || -> Result<_> {
+            let program = Program::new(&module, engine)?;
+            // Otherwise the time to compile would count as the time to run.
+            if args.pipeline.stats.is_some() {
+                program.compile_all_for(&worker, &Threads::Automatic)?;
+            }
+            Ok(program)
+        })?;
         drop(module);
-        stats.record_engine(program.engine());
+        stats.record_engine(&program);
         let (function, types) = (program.dynamic_function(&name)?, program.types());
         let (params, given) = (function.params(), arguments.len());
         ensure!(
@@ -130,11 +159,6 @@ impl Tool {
         };
         let mut parsed = arguments.iter().zip(params).map(parse).collect::<Result<Vec<_>>>()?;
 
-        let mut worker = Worker::new(RunLimits {
-            fuel: args.fuel,
-            depth: args.max_depth,
-            heap_bytes: args.max_heap,
-        });
         let result = stats.time("run_seconds", || {
             function.call_with(&mut worker, &mut (), parsed.iter_mut().map(Parsed::as_argument))
         });

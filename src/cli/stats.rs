@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use inlayer_exec::{Engine, MemoryReport, WorkerPool};
+use inlayer_exec::{MemoryReport, Program, WorkerPool};
 use inlayer_ir::{Memory, Module};
 use inlayer_passes::PassReport;
 use serde_json::{Map, Value, json};
@@ -41,8 +41,13 @@ impl Stats {
         self.record_memory(report.parts());
     }
 
-    pub(super) fn record_engine(&mut self, engine: Engine) {
-        self.0.insert("engine".into(), format!("{engine:?}").to_lowercase().into());
+    pub(super) fn record_engine(&mut self, program: &Program) {
+        self.0.insert("engine".into(), format!("{:?}", program.engine()).to_lowercase().into());
+        let interpreted: serde_json::Map<_, _> =
+            program.interpreted().into_iter().map(|it| (it.function, it.reason.into())).collect();
+        if !interpreted.is_empty() {
+            self.0.insert("interpreted".into(), interpreted.into());
+        }
     }
 
     pub(super) fn record_memory(

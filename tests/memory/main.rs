@@ -20,6 +20,11 @@ fn parse(text: &str) -> Module {
     Parser::new(inlayer::torch::registry()).parse(text).unwrap()
 }
 
+fn compiled(module: &Module, engine: Engine) -> Program {
+    let program = Program::new(module, engine).unwrap();
+    program.compile_all(&inlayer::passes::Threads::None).map(|()| program).unwrap()
+}
+
 fn check_peak(what: &str, peak: usize, result: usize) {
     println!("{what}: the peak is {:.2} times the result", peak as f64 / result as f64);
     assert!((result * 9 / 10..result * 13 / 10).contains(&peak), "{what}: {peak} for {result}");
@@ -194,7 +199,8 @@ fn the_accounts_match_the_allocator() {
     for (module, &engine) in
         modules.iter().flat_map(|module| Engine::ALL.iter().map(move |engine| (module, engine)))
     {
-        let compile = || Program::new(module, engine).unwrap();
+        // A program shares the graphs of its module, so this one has to be alone with them.
+        let compile = || compiled(&module.clone(), engine);
         let of_program =
             |program: &Program| program.committed_memory().committed - program.mapped_bytes();
         // The first compilation also sets up what all later ones share.
@@ -242,7 +248,7 @@ fn a_workers_account_matches_the_allocator_during_a_run() {
     let module = Parser::new(registry).parse(text).unwrap();
     for (&engine, count) in Engine::ALL.iter().flat_map(|engine| [(engine, 1), (engine, 2000)]) {
         let (main, start) = (
-            Program::new(&module, engine).unwrap().function::<(i64,), (i64, i64)>("main").unwrap(),
+            compiled(&module, engine).function::<(i64,), (i64, i64)>("main").unwrap(),
             allocated(),
         );
         let (counted, said) =

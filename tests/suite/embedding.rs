@@ -318,7 +318,7 @@ fn a_wrong_name_or_signature_is_an_error() -> Tested {
         `main` has the signature (float, float) -> float, which does not fit (float, float) -> bool
         `main` takes 2 arguments, but has 1
         argument 2 of `main`: "two" is no float
-        the value is None, or has another type than it is used as
+        argument 2 of `main`: expected float, but the value has another type
         "#));
     }
     Ok(())

@@ -3,14 +3,21 @@
 use inlayer::exec::cranelift_codegen::ir::InstBuilder;
 use inlayer::exec::{Listing, NativeLowering};
 use inlayer::ir::eval::Evaluation;
+use inlayer::passes::Threads;
 use inlayer::prelude::*;
 
 use crate::limits::looping;
 use crate::{compile, hostile, parse_main};
 
 fn cranelift_ir(module: &Module) -> String {
-    let listing = Program::new(module, Engine::Jit).unwrap().listing(Listing::CraneliftIr).unwrap();
-    listing.split_once("is \"main\"").unwrap().1.into()
+    Program::new(module, Engine::Jit).unwrap().listing(Listing::CraneliftIr).unwrap()
+}
+
+/// What runs the one function of `module`, if the JIT is asked to.
+fn engine_of(module: &Module) -> Engine {
+    let program = Program::new(module, Engine::Jit).unwrap();
+    program.compile_all(&Threads::None).unwrap();
+    if program.interpreted().is_empty() { Engine::Jit } else { Engine::Interpreter }
 }
 
 #[test]
@@ -126,7 +133,7 @@ fn a_huge_function_is_compiled_quickly_or_else_interpreted() {
         let program = Program::new(&module, Engine::Jit).unwrap();
         assert_eq!(
             (
-                program.engine(),
+                engine_of(&module),
                 program.function::<(i64, i64, i64), i64>("main").unwrap().call((3, 0, 1)).unwrap()
             ),
             (engine, 3 * count)
@@ -136,9 +143,7 @@ fn a_huge_function_is_compiled_quickly_or_else_interpreted() {
 
 #[test]
 fn thousands_of_values_live_across_thousands_of_calls_are_interpreted() {
-    let engine = |nodes| {
-        Program::new(&parse_main(&hostile::concatenations(nodes)), Engine::Jit).unwrap().engine()
-    };
+    let engine = |nodes| engine_of(&parse_main(&hostile::concatenations(nodes)));
     assert_eq!([200, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
 }
 
@@ -172,7 +177,7 @@ fn a_loop_that_passes_thousands_of_values_along_is_interpreted() {
             list(&|index| format!("%p{index} : int")),
             list(&|index| format!("%p{}", index + 1)),
         ));
-        Program::new(&module, Engine::Jit).unwrap().engine()
+        engine_of(&module)
     };
     assert_eq!([100, 10_000].map(engine), [Engine::Jit, Engine::Interpreter]);
 }
@@ -186,5 +191,6 @@ fn a_sum_across_many_calls_does_not_keep_its_terms_on_the_stack() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("subq $0x")?.strip_suffix(", %rsp"));
     let largest = frames.map(|bytes| usize::from_str_radix(bytes, 16).unwrap()).max().unwrap();
-    assert!(largest < 400, "{largest} bytes for 200 terms");
+    // Each of the 200 lists has a word, where the runtime finds it if the run stops.
+    assert!(largest < 400 + 8 * 200, "{largest} bytes for 200 terms");
 }

@@ -50,6 +50,7 @@ mod reduce;
 mod scalars;
 mod sharing;
 mod slices;
+mod slots;
 mod snapshots;
 mod stamps;
 mod strings;

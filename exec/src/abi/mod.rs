@@ -8,6 +8,7 @@ mod words;
 
 pub(crate) use owners::OwnerSet;
 pub(crate) use tables::{
-    Callable, Helper, HostCall, HostOp, ListChanges, Literal, Origin, RustOp, Site, Tables, WRONG_TYPE,
+    Callable, Helper, HostCall, HostOp, ListChanges, Literal, Origin, RustOp, Site, Tables,
+    WRONG_TYPE,
 };
 pub(crate) use words::{FIRST_ADDRESS, Pair, Signature, Storage, Ty, WRITABLE};

@@ -86,7 +86,11 @@ impl Tree {
                 let mut halves =
                     if let Self::Halves(halves) = tree { halves } else { Arc::default() };
                 Arc::make_mut(&mut halves)[side_of(owner, level)].flip(owner, level);
-                if let [Self::Empty, Self::Empty] = *halves { Self::Empty } else { Self::Halves(halves) }
+                if let [Self::Empty, Self::Empty] = *halves {
+                    Self::Empty
+                } else {
+                    Self::Halves(halves)
+                }
             }
         };
     }
@@ -97,7 +101,8 @@ impl Tree {
             _ if self.is_same(other) => self.clone(),
             (Self::Halves(ours), Self::Halves(theirs)) => {
                 let halves = [0, 1].map(|side| ours[side].union(&theirs[side]));
-                let is_whole = |old: &&Arc<[Self; 2]>| old.iter().zip(&halves).all(|(a, b)| a.is_same(b));
+                let is_whole =
+                    |old: &&Arc<[Self; 2]>| old.iter().zip(&halves).all(|(a, b)| a.is_same(b));
                 let whole = [ours, theirs].into_iter().find(is_whole).cloned();
                 Self::Halves(whole.unwrap_or_else(|| Arc::new(halves)))
             }

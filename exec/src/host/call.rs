@@ -66,7 +66,8 @@ impl<'a> Passing<'_, 'a> {
 
     fn datum(&mut self, datum: Datum, (ty, form): (Type, Form)) -> Outcome<()> {
         // The callee checks a pair itself.
-        let pair = if form == Form::Pair { self.run.pair(datum)? } else { self.run.pair_as(datum, ty)? };
+        let pair =
+            if form == Form::Pair { self.run.pair(datum)? } else { self.run.pair_as(datum, ty)? };
         match form {
             Form::Pair => self.words.extend([pair.head, pair.bits]),
             Form::Scalar(_) => self.words.push(pair.bits),
@@ -78,23 +79,34 @@ impl<'a> Passing<'_, 'a> {
 
     #[inline]
     pub(super) fn lend<T: Element>(&mut self, elements: &'a [T]) -> Outcome<()> {
-        self.slice(T::SCALAR, [0, elements.as_ptr().expose_provenance() as u64, elements.len() as u64])
+        self.slice(
+            T::SCALAR,
+            [0, elements.as_ptr().expose_provenance() as u64, elements.len() as u64],
+        )
     }
 
     #[inline]
     pub(super) fn lend_mut<T: Element>(&mut self, elements: &'a mut [T]) -> Outcome<()> {
-        self.slice(T::SCALAR, [WRITABLE, elements.as_mut_ptr().expose_provenance() as u64, elements.len() as u64])
+        self.slice(
+            T::SCALAR,
+            [WRITABLE, elements.as_mut_ptr().expose_provenance() as u64, elements.len() as u64],
+        )
     }
 
     pub(super) fn lend_elements(&mut self, elements: &'a mut Elements) -> Outcome<()> {
-        self.slice(elements.scalar(), [WRITABLE, elements.as_mut_ptr().expose_provenance() as u64, elements.len() as u64])
+        self.slice(
+            elements.scalar(),
+            [WRITABLE, elements.as_mut_ptr().expose_provenance() as u64, elements.len() as u64],
+        )
     }
 
     #[inline]
     fn slice(&mut self, element: Scalar, words: [u64; 3]) -> Outcome<()> {
         let (param, types) = (self.next_param()?, self.run.types);
         let is_lent_for_it = param.0.kind() == TypeKind::Slice || words[0] == WRITABLE;
-        if is_lent_for_it && [types.slice(element.ty()), types.slice_mut(element.ty())].contains(&param.0) {
+        if is_lent_for_it
+            && [types.slice(element.ty()), types.slice_mut(element.ty())].contains(&param.0)
+        {
             self.words.extend_from_slice(&words);
             return Ok(());
         }
@@ -154,12 +166,17 @@ impl Callee {
         // Room for the result.
         words.extend_from_slice(&[0; 2]);
         // SAFETY: each parameter has the words of its form, and roots keep their objects live.
-        unsafe { run.call(self.program.0.compiler.slot_at(self.slot), run.meter.limits.depth, &mut words) };
+        unsafe {
+            run.call(self.program.0.compiler.slot_at(self.slot), run.meter.limits.depth, &mut words)
+        };
         if let Some(fault) = run.meter.status.fault() {
             return Err(fault);
         }
         let datum = match self.entry.result.1 {
-            Form::Scalar(scalar) if R::FROM_WORD == Some(scalar) && let Some(result) = R::from_word(words[0]) => {
+            Form::Scalar(scalar)
+                if R::FROM_WORD == Some(scalar)
+                    && let Some(result) = R::from_word(words[0]) =>
+            {
                 return Ok(result);
             }
             Form::Scalar(scalar) => Datum::from_bits(words[0].into(), scalar),
@@ -178,11 +195,15 @@ impl Callee {
     fn error(&self, run: &mut Run<'_>, fault: Fault) -> Box<RunError> {
         run.meter.note_stop(&fault);
         let context = &self.program.0.compiler.module.context;
-        let frames = run.take_trace().into_iter().flat_map(|(graph, location)| context.frames(graph, location));
+        let frames = run
+            .take_trace()
+            .into_iter()
+            .flat_map(|(graph, location)| context.frames(graph, location));
         let mut bytes = 0;
         let frames = frames.take(MOST_FRAMES).take_while(|frame| {
             let has_room = bytes < MOST_BYTES_OF_NAMES;
-            bytes += frame.function.len() + frame.place.as_ref().map_or(0, |place| place.file.len());
+            bytes +=
+                frame.function.len() + frame.place.as_ref().map_or(0, |place| place.file.len());
             has_room
         });
         Box::new(RunError { fault, frames: frames.collect() })

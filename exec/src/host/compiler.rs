@@ -54,7 +54,9 @@ fn has_instructions(_def: &OpDef) -> bool {
 
 /// Replaces the ops that are `wanted` by their expansions, if they have no better evaluation.
 fn expand(module: &mut Module, is_wanted: impl Fn(&OpDef) -> bool) -> Result<(), CompileError> {
-    let is_slow = |def: &OpDef| !matches!(def.evaluation(), Some(Evaluation::Formula(_) | Evaluation::Builtin(_)));
+    let is_slow = |def: &OpDef| {
+        !matches!(def.evaluation(), Some(Evaluation::Formula(_) | Evaluation::Builtin(_)))
+    };
     if module.expand_ops(|def| is_slow(def) && is_wanted(def))? {
         module.verify()?;
     }
@@ -137,7 +139,11 @@ impl Compiler {
     /// The interpreter looks whether it was cancelled in any mode.
     #[inline]
     pub(super) fn mode_for(&self, wanted: Mode) -> Mode {
-        if wanted == Mode::Polled && self.engine == Engine::Interpreter { Mode::Free } else { wanted }
+        if wanted == Mode::Polled && self.engine == Engine::Interpreter {
+            Mode::Free
+        } else {
+            wanted
+        }
     }
 
     /// About how long a node takes to compile, beside one in the interpreter.
@@ -177,16 +183,20 @@ impl Compiler {
     #[cfg(feature = "native")]
     fn compile_natively(&self, slot: &Slot, mode: Mode) -> Outcome<Box<dyn Code>> {
         use crate::native::{Guarded, Job, NativeCode, cranelift};
-        let no_memory = |error| Fault::Compile(format!("the system has refused memory for native code: {error}"));
+        let no_memory = |error| {
+            Fault::Compile(format!("the system has refused memory for native code: {error}"))
+        };
         let (lowered, linked) = self.link(self.own_source(), slot.callable);
         let job = Job { unit: lowered.unit(), linked: &linked, slot, mode };
         cranelift::prepare().map_err(no_memory)?;
-        let assembled = catch_unwind(AssertUnwindSafe(|| cranelift::compile(job, &self.module.context)))
-            .unwrap_or_else(|panic| Err(Fault::panicked(&*panic).to_string()));
+        let assembled =
+            catch_unwind(AssertUnwindSafe(|| cranelift::compile(job, &self.module.context)))
+                .unwrap_or_else(|panic| Err(Fault::panicked(&*panic).to_string()));
         match assembled {
             Ok(assembled) => Ok(Box::new(NativeCode::new(&assembled, linked).map_err(no_memory)?)),
             Err(reason) => {
-                lock(&self.interpreted).push(Interpreted { function: self.source().name_of(slot.callable), reason });
+                lock(&self.interpreted)
+                    .push(Interpreted { function: self.source().name_of(slot.callable), reason });
                 drop((lowered, linked));
                 Ok(Box::new(Guarded(self.interpret(slot, mode, Callees::Anything))))
             }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::compiler::Compiler;
 use super::CompileError;
+use super::compiler::Compiler;
 use crate::abi::{Callable, Literal};
 use crate::lir::{Lowered, Names};
 
@@ -38,7 +38,12 @@ impl Compiler {
                 Literal::Function(callable, _) | Literal::Slot(callable) => Some(*callable),
                 _ => None,
             }));
-            let _ = writeln!(text, "; {}\n{}", source.callable(callable), self.print(listing, callable, lowered)?);
+            let _ = writeln!(
+                text,
+                "; {}\n{}",
+                source.callable(callable),
+                self.print(listing, callable, lowered)?
+            );
         }
         Ok(text)
     }
@@ -49,14 +54,24 @@ impl Compiler {
     }
 
     #[cfg(feature = "native")]
-    fn print(&self, listing: Listing, callable: Callable, mut lowered: Lowered) -> Result<String, CompileError> {
+    fn print(
+        &self,
+        listing: Listing,
+        callable: Callable,
+        mut lowered: Lowered,
+    ) -> Result<String, CompileError> {
         use crate::native::{Job, cranelift};
         use crate::runtime::{Functions, Linked, Mode};
         if listing == Listing::Lir {
             return Ok(lowered.print(&self.source()));
         }
         let linked = Linked::new(std::mem::take(&mut lowered.tables), self);
-        let job = Job { unit: lowered.unit(), linked: &linked, slot: self.slot(callable), mode: Mode::Free };
+        let job = Job {
+            unit: lowered.unit(),
+            linked: &linked,
+            slot: self.slot(callable),
+            mode: Mode::Free,
+        };
         cranelift::prepare().map_err(|error| CompileError::Native(error.to_string()))?;
         let printed = match listing {
             Listing::CraneliftIr => cranelift::print_ir(job, &self.module.context),

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use inlayer_ir::Memory;
 use rustc_hash::FxHashMap;
 
+use super::Worker;
 use crate::runtime::Gauge;
 use crate::runtime::RunLimits;
-use super::Worker;
 
 /// A number that one worker has, and no other ever will.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -9,7 +9,9 @@ use inlayer_passes::Threads;
 use super::cache::CacheEntry;
 use super::call::Callee;
 use super::compiler::Compiler;
-use super::{Arguments, CompileError, DynamicFunction, Engine, Interpreted, Listing, TypedFunction, Worker};
+use super::{
+    Arguments, CompileError, DynamicFunction, Engine, Interpreted, Listing, TypedFunction, Worker,
+};
 use crate::runtime::{Functions, Mode};
 
 /// How many nodes it takes to repay starting a thread for them.
@@ -38,7 +40,11 @@ impl Program {
 
     pub(super) fn of(module: Module, engine: Engine) -> Result<Self, CompileError> {
         let compiler = Compiler::new(module, engine)?;
-        Ok(Self(Arc::new(Shared { cache_entry: OnceLock::new(), compiler, module_memory: OnceLock::new() })))
+        Ok(Self(Arc::new(Shared {
+            cache_entry: OnceLock::new(),
+            compiler,
+            module_memory: OnceLock::new(),
+        })))
     }
 
     /// Compiles now all that the entries reach, so that no call with the default limits waits.
@@ -62,8 +68,11 @@ impl Program {
             let sizes = slots.iter().map(|slot| compiler.source().size_of(slot.callable));
             let beside_the_largest = sizes.clone().sum::<usize>() - sizes.max().unwrap_or(0);
             let shares = 1 + beside_the_largest * compiler.cost_of_a_node() / NODES_FOR_A_THREAD;
-            let outcomes = threads.map(slots.to_vec(), shares, |slot| compiler.compile(slot, mode).map(drop));
-            outcomes.into_iter().try_for_each(|outcome| outcome.map_err(|fault| CompileError::Native(fault.to_string())))?;
+            let outcomes =
+                threads.map(slots.to_vec(), shares, |slot| compiler.compile(slot, mode).map(drop));
+            outcomes.into_iter().try_for_each(|outcome| {
+                outcome.map_err(|fault| CompileError::Native(fault.to_string()))
+            })?;
         }
         Ok(())
     }
@@ -84,12 +93,19 @@ impl Program {
             let is_record = types.fields(param).is_some();
             types.is_subtype(passed, if is_record { types.tuple(types.args(param)) } else { param })
         };
-        if passed.len() == params.len() && passed.iter().zip(&params).all(takes) && types.is_subtype(result, wanted) {
+        if passed.len() == params.len()
+            && passed.iter().zip(&params).all(takes)
+            && types.is_subtype(result, wanted)
+        {
             return Ok(TypedFunction::new(callee));
         }
         let display =
             |params, result| format!("{} -> {}", types.display_list(params), types.display(result));
-        Err(CompileError::Signature { name: name.into(), actual: display(&params, result), wanted: display(&passed, wanted) })
+        Err(CompileError::Signature {
+            name: name.into(),
+            actual: display(&params, result),
+            wanted: display(&passed, wanted),
+        })
     }
 
     /// The entry `name`, for a host that learns its signature only at run time.
@@ -100,10 +116,14 @@ impl Program {
     fn callee(&self, name: &str) -> Result<Callee, CompileError> {
         let Module { context, graphs } = &self.0.compiler.module;
         let is_entry = |graph: &&Graph| graph.linkage() == Linkage::Entry;
-        let graph = context.find_symbol(name).and_then(|symbol| graphs.get(symbol)).filter(is_entry);
+        let graph =
+            context.find_symbol(name).and_then(|symbol| graphs.get(symbol)).filter(is_entry);
         graph.map(|graph| Callee::new(self.clone(), graph.name())).ok_or_else(|| {
             let entries = graphs.iter().filter(is_entry).map(|graph| context.text(graph.name()));
-            CompileError::NoEntry { name: name.into(), similar: most_similar(name, entries).map(Into::into) }
+            CompileError::NoEntry {
+                name: name.into(),
+                similar: most_similar(name, entries).map(Into::into),
+            }
         })
     }
 

@@ -14,7 +14,12 @@ unsafe fn apply<A: Arithmetic>(frame: Frame, places: [u32; 3]) -> Result<u64, &'
 
 #[cold]
 #[inline(never)]
-unsafe fn raise(at: *const Instruction, frame: Frame, machine: &mut Machine<'_, '_>, message: &str) -> bool {
+unsafe fn raise(
+    at: *const Instruction,
+    frame: Frame,
+    machine: &mut Machine<'_, '_>,
+    message: &str,
+) -> bool {
     // SAFETY: as for a handler.
     unsafe { machine.fail(at, frame, Fault::raised(message)) }
 }

@@ -1,12 +1,12 @@
 //! From the LIR to a routine.
 
 use super::arithmetic::{self, JUMPS_ON_A_FLAG, Jumps};
+use super::calls;
 use super::elements::{self, Check};
 use super::machine::{Handler, Instruction, LONGEST_STRAIGHT};
 use super::moves::{self, Moves};
 use super::places::{Places, is_fused};
 use super::routine::Routine;
-use super::calls;
 use crate::lir::{Access, Container, Function, Inst, Kind, Label, Operation, Reg, Value};
 use crate::runtime::{Linked, Mode};
 
@@ -18,7 +18,12 @@ pub(crate) enum Callees {
     Anything,
 }
 
-pub(crate) fn assemble(unit: crate::lir::Unit<'_>, linked: Box<Linked>, mode: Mode, callees: Callees) -> Routine {
+pub(crate) fn assemble(
+    unit: crate::lir::Unit<'_>,
+    linked: Box<Linked>,
+    mode: Mode,
+    callees: Callees,
+) -> Routine {
     let function = unit.function;
     let mut starts = vec![0; function.labels.len()];
     for (position, inst) in function.insts.iter().enumerate() {
@@ -33,12 +38,16 @@ pub(crate) fn assemble(unit: crate::lir::Unit<'_>, linked: Box<Linked>, mode: Mo
         starts,
         is_fuelled: mode == Mode::Fuelled,
         callees,
-        instructions: Vec::with_capacity(function.insts.len() + function.insts.len() / LONGEST_STRAIGHT),
+        instructions: Vec::with_capacity(
+            function.insts.len() + function.insts.len() / LONGEST_STRAIGHT,
+        ),
         sites: Vec::with_capacity(function.insts.len() + function.insts.len() / LONGEST_STRAIGHT),
         site: 0,
         lists: Vec::new(),
         straight: 0,
-        targets: (0..function.labels.len() as u32).map(|label| Target::Label(Label(label))).collect(),
+        targets: (0..function.labels.len() as u32)
+            .map(|label| Target::Label(Label(label)))
+            .collect(),
         jumps: Vec::new(),
     };
     assembler.assemble();
@@ -106,7 +115,9 @@ impl Assembler<'_> {
         for (label, block) in self.function.blocks() {
             match block[1..] {
                 [jump @ Inst { kind: Kind::Jump(target), .. }]
-                    if label != Label::ENTRY && self.moves(&jump, target).is_empty() && self.resolve(target) != label =>
+                    if label != Label::ENTRY
+                        && self.moves(&jump, target).is_empty()
+                        && self.resolve(target) != label =>
                 {
                     self.targets[label.index()] = Target::Label(self.resolve(target));
                 }
@@ -118,10 +129,12 @@ impl Assembler<'_> {
             self.block(&block[1..], blocks.get(index + 1).map(|next| next.0));
         }
         for Jump { address, target, .. } in std::mem::take(&mut self.jumps) {
-            let target = if let Target::Label(label) = target { self.target(label) } else { target };
+            let target =
+                if let Target::Label(label) = target { self.target(label) } else { target };
             let Target::Address(target) = target else { unreachable!("a jump goes to a block") };
             let bytes = (target as isize - address as isize) * size_of::<Instruction>() as isize;
-            let offset = i32::try_from(bytes).expect("a function has under 80 million instructions");
+            let offset =
+                i32::try_from(bytes).expect("a function has under 80 million instructions");
             self.instructions[address].operands[0] = offset.cast_unsigned();
         }
     }
@@ -193,7 +206,10 @@ impl Assembler<'_> {
                     self.access(access, Some(inst));
                     insts = &rest[1..];
                 }
-                (Kind::Op(Operation::Reserve(_)), Some(Inst { kind: Kind::Op(Operation::Push(_)), .. })) => {}
+                (
+                    Kind::Op(Operation::Reserve(_)),
+                    Some(Inst { kind: Kind::Op(Operation::Push(_)), .. }),
+                ) => {}
                 (Kind::Op(operation), _) => self.operation(operation, inst),
                 (Kind::Return, _) => {
                     let list = self.list(self.function.uses(inst).iter().copied());
@@ -225,7 +241,8 @@ impl Assembler<'_> {
     /// The test that makes the comparison `inst` itself, if only `branch` needs that.
     fn fused_test(&self, inst: &Inst<Operation>, branch: &Inst<Operation>) -> Option<Test> {
         let (Kind::Prim(prim), uses) = (inst.kind, self.function.uses(inst)) else { return None };
-        let is_private = self.function.uses(branch) == [inst.def()] && self.places.reads(inst.def()) == 1;
+        let is_private =
+            self.function.uses(branch) == [inst.def()] && self.places.reads(inst.def()) == 1;
         let operands = [uses[0], uses[uses.len() - 1]].map(|reg| self.places.of(reg));
         Some(Test { handlers: arithmetic::jumps_on(prim).filter(|_| is_private)?, operands })
     }
@@ -240,7 +257,9 @@ impl Assembler<'_> {
     fn jump_to(&mut self, target: Target, test: Option<(Test, bool)>) {
         self.jumps.push(Jump { address: self.instructions.len(), target, test });
         match test {
-            Some((Test { handlers, operands: [a, b] }, when)) => self.push(handlers[usize::from(when)], [0, a, b, 0]),
+            Some((Test { handlers, operands: [a, b] }, when)) => {
+                self.push(handlers[usize::from(when)], [0, a, b, 0])
+            }
             None => {
                 self.push(arithmetic::jump, [0; 4]);
                 self.straight = 0;
@@ -267,7 +286,9 @@ impl Assembler<'_> {
         for moves in moves::in_order(self.moves(inst, target), self.places.spare()).chunks(2) {
             self.pause_after(LONGEST_STRAIGHT);
             match *moves {
-                [[to, from], [next_to, next_from]] => self.push(arithmetic::copy_two, [to, from, next_to, next_from]),
+                [[to, from], [next_to, next_from]] => {
+                    self.push(arithmetic::copy_two, [to, from, next_to, next_from])
+                }
                 _ => self.push(arithmetic::copy, [moves[0][0], moves[0][1], 0, 0]),
             }
         }
@@ -281,7 +302,8 @@ impl Assembler<'_> {
     fn moves(&self, jump: &Inst<Operation>, target: Label) -> Moves {
         let params = self.function.insts[self.starts[target.index()] as usize].defs();
         // An owner that nothing reads may still be released when the run stops.
-        let is_needed = |param: Reg| self.places.reads(param) > 0 || self.function.ty(param).is_counted();
+        let is_needed =
+            |param: Reg| self.places.reads(param) > 0 || self.function.ty(param).is_counted();
         let needed = params.zip(self.function.uses(jump)).filter(|(param, _)| is_needed(*param));
         let moves = needed.map(|(param, &arg)| [self.places.of(param), self.places.of(arg)]);
         moves.filter(|[to, from]| to != from).collect()
@@ -297,23 +319,35 @@ impl Assembler<'_> {
 
     fn access(&mut self, inst: &Inst<Operation>, check: Option<&Inst<Operation>>) {
         let uses = self.function.uses(inst);
-        let (kind, index, length) = match check.map(|check| (check.kind, self.function.uses(check))) {
+        let (kind, index, length) = match check.map(|check| (check.kind, self.function.uses(check)))
+        {
             Some((Kind::Op(Operation::Wrap), checked)) => (Check::Wrapping, checked[0], checked[1]),
             Some((_, checked)) => (Check::Bounds, checked[0], checked[1]),
             None => (Check::None, uses[2], uses[2]),
         };
         let (access, is_store, element): (Access, _, _) = match inst.kind {
             Kind::Op(Operation::Load(access)) => (access, false, self.element(inst.defs())),
-            Kind::Op(Operation::Store(access)) => (access, true, self.element(uses[3..].iter().copied())),
+            Kind::Op(Operation::Store(access)) => {
+                (access, true, self.element(uses[3..].iter().copied()))
+            }
             _ => unreachable!("only a load or a store is an access"),
         };
         let sequence = uses[usize::from(access.container == Container::Slice)];
         let [sequence, index, length] = [sequence, index, length].map(|reg| self.places.of(reg));
-        self.push(elements::load_and_store(access, kind)[usize::from(is_store)], [element, sequence, index, length]);
+        self.push(
+            elements::load_and_store(access, kind)[usize::from(is_store)],
+            [element, sequence, index, length],
+        );
     }
 
     /// Adds a call, whose operands are its lists and `more`.
-    fn call(&mut self, handler: Handler, inst: &Inst<Operation>, args: &[Reg], [a, b, c]: [u32; 3]) {
+    fn call(
+        &mut self,
+        handler: Handler,
+        inst: &Inst<Operation>,
+        args: &[Reg],
+        [a, b, c]: [u32; 3],
+    ) {
         let lists = self.list(args.iter().copied());
         self.list(inst.defs());
         self.push(handler, [lists, a, b, c]);
@@ -330,15 +364,26 @@ impl Assembler<'_> {
                     unreachable!("a call starts with its slot")
                 };
                 let [low, high] = calls::halves(self.addresses[slot as usize]);
-                let handler = if is_interpreted { calls::call::<true> } else { calls::call::<false> };
+                let handler =
+                    if is_interpreted { calls::call::<true> } else { calls::call::<false> };
                 self.call(handler, inst, &uses[1..], [0, low, high]);
             }
             Operation::CallValue(ty) => {
-                let handler = if is_interpreted { calls::call_value::<true> } else { calls::call_value::<false> };
-                self.call(handler, inst, uses, [self.places.of(uses[uses.len() - 1]), ty.bits(), 0]);
+                let handler = if is_interpreted {
+                    calls::call_value::<true>
+                } else {
+                    calls::call_value::<false>
+                };
+                self.call(
+                    handler,
+                    inst,
+                    uses,
+                    [self.places.of(uses[uses.len() - 1]), ty.bits(), 0],
+                );
             }
             Operation::Helper(helper) => self.call(calls::help, inst, uses, [helper, 0, 0]),
-            Operation::Length(_) | Operation::Elements(_) if self.places.reads(inst.def()) == 0 => {}
+            Operation::Length(_) | Operation::Elements(_) if self.places.reads(inst.def()) == 0 => {
+            }
             Operation::Length(_) => self.simple(elements::length, inst),
             Operation::Elements(_) => self.simple(elements::address, inst),
             Operation::Owner => self.simple(elements::owner, inst),

@@ -59,7 +59,8 @@ unsafe fn call_slot<const IS_INTERPRETED: bool>(
         let caller = machine.routine;
         let above = Frame(frame.0.wrapping_add(caller.frame_size + LINK_WORDS));
         let is_ready = |callee: &&Routine| {
-            machine.depth >= callee.levels && above.0.wrapping_add(callee.frame_size) <= machine.stack_end
+            machine.depth >= callee.levels
+                && above.0.wrapping_add(callee.frame_size) <= machine.stack_end
         };
         let Some(callee) = entry.cast::<Routine>().as_ref().filter(is_ready) else {
             return prepare_and_retry(at, frame, machine, slot);
@@ -77,7 +78,12 @@ unsafe fn call_slot<const IS_INTERPRETED: bool>(
 /// Compiles the callee and makes room for its frame, and has the call run again.
 #[cold]
 #[inline(never)]
-unsafe fn prepare_and_retry(at: *const Instruction, frame: Frame, machine: &mut Machine<'_, '_>, slot: &Slot) -> bool {
+unsafe fn prepare_and_retry(
+    at: *const Instruction,
+    frame: Frame,
+    machine: &mut Machine<'_, '_>,
+    slot: &Slot,
+) -> bool {
     let code = machine.run.code(slot).and_then(|code| (code as &dyn Any).downcast_ref::<Routine>());
     // SAFETY: as for a handler.
     unsafe {
@@ -85,7 +91,8 @@ unsafe fn prepare_and_retry(at: *const Instruction, frame: Frame, machine: &mut 
         if machine.depth < callee.levels {
             return machine.fail(at, frame, Fault::Depth);
         }
-        match machine.make_room(frame, machine.routine.frame_size + LINK_WORDS + callee.frame_size) {
+        match machine.make_room(frame, machine.routine.frame_size + LINK_WORDS + callee.frame_size)
+        {
             Ok(frame) => std::hint::black_box(machine.go_to(at, frame, 1)),
             Err(fault) => machine.fail(at, frame, fault),
         }
@@ -108,7 +115,12 @@ unsafe fn set_results(at: *const Instruction, frame: Frame, routine: &Routine, w
 }
 
 #[inline(never)]
-unsafe fn call_elsewhere(at: *const Instruction, frame: Frame, machine: &mut Machine<'_, '_>, slot: &Slot) -> bool {
+unsafe fn call_elsewhere(
+    at: *const Instruction,
+    frame: Frame,
+    machine: &mut Machine<'_, '_>,
+    slot: &Slot,
+) -> bool {
     // SAFETY: as for a handler.
     unsafe {
         let mut words = arguments(at, frame, machine.routine);

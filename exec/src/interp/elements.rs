@@ -60,7 +60,10 @@ impl<const CHECK: u8> Locate for InSlice<CHECK> {
         // SAFETY: as for a handler.
         unsafe {
             let position = position::<CHECK>(frame.get(index), frame.get(length))?;
-            Some(std::ptr::with_exposed_provenance_mut::<T>(frame.get(elements) as usize).add(position))
+            Some(
+                std::ptr::with_exposed_provenance_mut::<T>(frame.get(elements) as usize)
+                    .add(position),
+            )
         }
     }
 }
@@ -105,13 +108,17 @@ impl<const WORDS: usize> Stored for Counted<[u64; WORDS]> {
     #[inline(always)]
     unsafe fn from_frame(machine: &Machine<'_, '_>, frame: Frame, operand: u32) -> Self {
         // SAFETY: as for a handler.
-        Self(std::array::from_fn(|word| unsafe { frame.get(place_of::<WORDS>(machine, operand, word)) }))
+        Self(std::array::from_fn(|word| unsafe {
+            frame.get(place_of::<WORDS>(machine, operand, word))
+        }))
     }
 
     #[inline(always)]
     unsafe fn to_frame(self, machine: &Machine<'_, '_>, frame: Frame, operand: u32) {
         // SAFETY: as for a handler.
-        (0..WORDS).for_each(|word| unsafe { frame.set(place_of::<WORDS>(machine, operand, word), self.0[word]) });
+        (0..WORDS).for_each(|word| unsafe {
+            frame.set(place_of::<WORDS>(machine, operand, word), self.0[word])
+        });
     }
 
     #[inline(always)]
@@ -136,7 +143,11 @@ impl Stored for u128 {
 }
 
 #[inline(always)]
-unsafe fn place_of<const WORDS: usize>(machine: &Machine<'_, '_>, operand: u32, word: usize) -> u32 {
+unsafe fn place_of<const WORDS: usize>(
+    machine: &Machine<'_, '_>,
+    operand: u32,
+    word: usize,
+) -> u32 {
     // SAFETY: as for a handler.
     if WORDS == 1 { operand } else { unsafe { *machine.routine.list(operand).get_unchecked(word) } }
 }

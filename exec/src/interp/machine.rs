@@ -15,7 +15,8 @@ use super::routine::Routine;
 use crate::runtime::Run;
 
 /// Whether a handler calls the next. Where that is not known to become a jump, it returns instead.
-const IS_THREADED: bool = cfg!(all(is_optimised, any(target_arch = "x86_64", target_arch = "aarch64")));
+const IS_THREADED: bool =
+    cfg!(all(is_optimised, any(target_arch = "x86_64", target_arch = "aarch64")));
 /// How many branches may be taken before the handlers return.
 const STRETCH: u32 = 128;
 /// The assembler sees to it that a branch is taken at least once in this many instructions.
@@ -63,7 +64,11 @@ impl Frame {
         unsafe {
             let link = self.0.sub(LINK_WORDS);
             let routine = link.add(1).cast::<*const Routine>().read().as_ref()?;
-            Some((link.cast::<*const Instruction>().read(), routine, Self(link.sub(routine.frame_size))))
+            Some((
+                link.cast::<*const Instruction>().read(),
+                routine,
+                Self(link.sub(routine.frame_size)),
+            ))
         }
     }
 
@@ -81,7 +86,8 @@ impl Frame {
         // SAFETY: the frame is the routine's. A call of memcpy would cost more than these few words.
         unsafe {
             let (from, to) = (routine.constants.as_ptr(), self.0.add(routine.params));
-            (0..routine.constants.len()).for_each(|index| to.add(index).write(from.add(index).read_volatile()));
+            (0..routine.constants.len())
+                .for_each(|index| to.add(index).write(from.add(index).read_volatile()));
         }
     }
 }
@@ -130,7 +136,12 @@ impl<'m, 'r> Machine<'m, 'r> {
     /// # Safety
     /// As for [`Code::call`](crate::runtime::Code::call).
     #[inline]
-    pub(super) unsafe fn run(routine: &'m Routine, run: &'m mut Run<'r>, depth: usize, words: &'m mut [u64]) {
+    pub(super) unsafe fn run(
+        routine: &'m Routine,
+        run: &'m mut Run<'r>,
+        depth: usize,
+        words: &'m mut [u64],
+    ) {
         let Some(depth) = depth.checked_sub(routine.levels) else {
             return run.meter.status.stop(Fault::Depth);
         };
@@ -156,7 +167,9 @@ impl<'m, 'r> Machine<'m, 'r> {
         unsafe {
             let frame = Frame(self.stack.as_mut_ptr().add(LINK_WORDS));
             frame.link(std::ptr::null(), std::ptr::null());
-            (0..).zip(&self.results[..self.routine.params]).for_each(|(place, &word)| frame.set(place, word));
+            (0..)
+                .zip(&self.results[..self.routine.params])
+                .for_each(|(place, &word)| frame.set(place, word));
             frame.set_constants(self.routine);
             self.next.1 = frame;
             while let (at, frame) = self.next
@@ -172,14 +185,24 @@ impl<'m, 'r> Machine<'m, 'r> {
 
     /// Goes on with the instruction after `at`.
     #[inline(always)]
-    pub(super) unsafe fn next(&mut self, at: *const Instruction, frame: Frame, branches: u32) -> bool {
+    pub(super) unsafe fn next(
+        &mut self,
+        at: *const Instruction,
+        frame: Frame,
+        branches: u32,
+    ) -> bool {
         // SAFETY: as for a handler.
         unsafe { self.dispatch(at.add(1), frame, branches) }
     }
 
     /// Goes on at `target`, which counts as a branch.
     #[inline(always)]
-    pub(super) unsafe fn go_to(&mut self, target: *const Instruction, frame: Frame, branches: u32) -> bool {
+    pub(super) unsafe fn go_to(
+        &mut self,
+        target: *const Instruction,
+        frame: Frame,
+        branches: u32,
+    ) -> bool {
         if branches == 1 {
             std::hint::cold_path();
             self.next = (target, frame);
@@ -208,7 +231,10 @@ impl<'m, 'r> Machine<'m, 'r> {
 
     #[cold]
     fn grow(&mut self, size: usize) -> Outcome<()> {
-        self.run.store.check_room(size.saturating_mul(size_of::<u64>())).map_err(|_| Fault::Depth)?;
+        self.run
+            .store
+            .check_room(size.saturating_mul(size_of::<u64>()))
+            .map_err(|_| Fault::Depth)?;
         let (words, before) = (size.max(self.stack.len() * 3 / 2), Memory::of_vec(&self.stack));
         self.stack.try_reserve_exact(words - self.stack.len()).map_err(|_| Fault::Depth)?;
         self.stack.resize(words, 0);
@@ -228,7 +254,12 @@ impl<'m, 'r> Machine<'m, 'r> {
     /// Stops the run at `at` with `fault`.
     #[cold]
     #[inline(never)]
-    pub(super) unsafe fn fail(&mut self, at: *const Instruction, frame: Frame, fault: Fault) -> bool {
+    pub(super) unsafe fn fail(
+        &mut self,
+        at: *const Instruction,
+        frame: Frame,
+        fault: Fault,
+    ) -> bool {
         self.run.meter.status.stop(fault);
         // SAFETY: as for a handler.
         unsafe { self.stop(at, frame) }

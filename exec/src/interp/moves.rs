@@ -8,7 +8,8 @@ pub(super) type Moves = SmallVec<[[u32; 2]; 4]>;
 
 /// `spare` is a place for breaking cycles.
 pub(super) fn in_order(moves: Moves, spare: u32) -> Moves {
-    let is_read_later = |(index, [to, _]): (usize, &[u32; 2])| moves[index..].iter().any(|later| later[1] == *to);
+    let is_read_later =
+        |(index, [to, _]): (usize, &[u32; 2])| moves[index..].iter().any(|later| later[1] == *to);
     if !moves.spilled() && !moves.iter().enumerate().any(is_read_later) {
         return moves;
     }

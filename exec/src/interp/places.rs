@@ -17,13 +17,18 @@ pub(super) struct Places {
 }
 
 /// Whether the check `inst` is made by the access `next`.
-pub(super) fn is_fused(function: &Function<Operation>, inst: &Inst<Operation>, next: &Inst<Operation>) -> bool {
+pub(super) fn is_fused(
+    function: &Function<Operation>,
+    inst: &Inst<Operation>,
+    next: &Inst<Operation>,
+) -> bool {
     let position = match inst.kind {
         Kind::Op(Operation::Check) => function.uses(inst)[0],
         Kind::Op(Operation::Wrap) => inst.def(),
         _ => return false,
     };
-    matches!(next.kind, Kind::Op(Operation::Load(_) | Operation::Store(_))) && function.uses(next)[2] == position
+    matches!(next.kind, Kind::Op(Operation::Load(_) | Operation::Store(_)))
+        && function.uses(next)[2] == position
 }
 
 /// Whether `inst` is an access to an object, which has its own length and address.
@@ -114,12 +119,18 @@ impl Places {
         let mut locals = Vec::new();
         let mut position = 0;
         let variables = |regs: &[Reg]| -> SmallVec<[usize; 4]> {
-            regs.iter().map(|&reg| self.root(reg)).filter(|root| !root.is_constant()).map(Reg::index).collect()
+            regs.iter()
+                .map(|&reg| self.root(reg))
+                .filter(|root| !root.is_constant())
+                .map(Reg::index)
+                .collect()
         };
         // Backwards, so that a parameter has its home before its arguments are given theirs.
         for (_, block) in function.blocks().rev() {
             let last = &block[block.len() - 1];
-            let (Kind::Jump(target), args @ [_, ..]) = (last.kind, function.uses(last)) else { continue };
+            let (Kind::Jump(target), args @ [_, ..]) = (last.kind, function.uses(last)) else {
+                continue;
+            };
             locals.resize(homes.len(), Local::default());
             let start = position + 1;
             for inst in block.iter().filter(|inst| inst.kind != Kind::Retype) {
@@ -132,10 +143,18 @@ impl Places {
                     locals[reg] = Local { defined_at: position, reads: 0, ..locals[reg] };
                 }
             }
-            for (&arg, param) in args.iter().zip(function.insts[starts[target.index()] as usize].defs()) {
-                let Some(arg) = Some(self.root(arg)).filter(|arg| !arg.is_constant()).map(Reg::index) else { continue };
+            for (&arg, param) in
+                args.iter().zip(function.insts[starts[target.index()] as usize].defs())
+            {
+                let Some(arg) =
+                    Some(self.root(arg)).filter(|arg| !arg.is_constant()).map(Reg::index)
+                else {
+                    continue;
+                };
                 let (home, local) = (homes[param.index()], locals[arg]);
-                let is_local = local.defined_at >= start && local.reads == self.reads[arg] && homes[arg] == arg as u32;
+                let is_local = local.defined_at >= start
+                    && local.reads == self.reads[arg]
+                    && homes[arg] == arg as u32;
                 if is_local && locals[home as usize].last_read <= local.defined_at {
                     homes[arg] = home;
                 }

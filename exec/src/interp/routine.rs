@@ -51,7 +51,8 @@ impl Code for Routine {
     }
 
     fn committed_memory(&self) -> Memory {
-        let tables = size_of_val(&*self.sites) + size_of_val(&*self.lists) + size_of_val(&*self.owners);
+        let tables =
+            size_of_val(&*self.sites) + size_of_val(&*self.lists) + size_of_val(&*self.owners);
         let code = size_of_val(&*self.instructions) + size_of_val(&*self.constants);
         Memory::exactly(size_of::<Self>() + tables + code) + self.linked.committed_memory()
     }

@@ -132,7 +132,9 @@ impl Level for Operation {
                 is_element(access.storage, words)
             }
             (Push(storage), [Object, words @ ..], []) => is_element(storage, words),
-            (Reserve(_) | Shorten(_), [Object], []) | (Retain | Release, [Head | Object], []) => true,
+            (Reserve(_) | Shorten(_), [Object], []) | (Retain | Release, [Head | Object], []) => {
+                true
+            }
             _ => false,
         }
     }

@@ -35,11 +35,13 @@ impl<Op: Level> Function<Op> {
                 (Value::Bits(bits), Ty::Scalar(scalar)) if scalar.is_integer() => {
                     scalar.integer(bits.into()).to_string()
                 }
-                (Value::Bits(bits), Ty::Scalar(scalar)) => match Datum::from_bits(bits.into(), scalar) {
-                    Datum::Float(number) => format!("{number:?}"),
-                    Datum::F32(number) => format!("{number:?}"),
-                    _ => (bits != 0).to_string(),
-                },
+                (Value::Bits(bits), Ty::Scalar(scalar)) => {
+                    match Datum::from_bits(bits.into(), scalar) {
+                        Datum::Float(number) => format!("{number:?}"),
+                        Datum::F32(number) => format!("{number:?}"),
+                        _ => (bits != 0).to_string(),
+                    }
+                }
                 (Value::Bits(bits), _) => format!("tag {bits}"),
             },
         };
@@ -54,7 +56,9 @@ impl<Op: Level> Function<Op> {
                     continue;
                 }
                 Kind::Jump(label) => format!("jump b{}({uses})", label.0),
-                Kind::Branch(then) => format!("branch {uses}, b{}, b{}", then.0, then.otherwise().0),
+                Kind::Branch(then) => {
+                    format!("branch {uses}, b{}, b{}", then.0, then.otherwise().0)
+                }
                 Kind::Return => format!("return {uses}"),
                 Kind::Fail => "fail".into(),
                 Kind::Guard => format!("guard {uses}"),

@@ -66,7 +66,9 @@ impl<Op: Level> Function<Op> {
                 if let Some(reg) = self.uses(inst).iter().find(is_undefined) {
                     return Err(format!("r{} is not defined in b{}", reg.index(), label.0));
                 }
-                if let Some(reg) = inst.defs().find(|reg| defined_in[reg.index()].replace(label).is_some()) {
+                if let Some(reg) =
+                    inst.defs().find(|reg| defined_in[reg.index()].replace(label).is_some())
+                {
                     return Err(format!("r{} is defined twice", reg.index()));
                 }
             }
@@ -78,12 +80,15 @@ impl<Op: Level> Function<Op> {
         let uses: Vec<Ty> = self.uses(inst).iter().map(|&reg| self.ty(reg)).collect();
         let defs: Vec<Ty> = inst.defs().map(|reg| self.ty(reg)).collect();
         let takes = |label: Label, args: &[Ty]| {
-            starts[label.index()].is_some_and(|start| all_pass(args, start.defs().map(|reg| self.ty(reg))))
+            starts[label.index()]
+                .is_some_and(|start| all_pass(args, start.defs().map(|reg| self.ty(reg))))
         };
         match (inst.kind, &uses[..], &defs[..]) {
             (Kind::Label(_), [], params) => !params.contains(&Ty::Scalar(Scalar::I128)),
             (Kind::Jump(label), args, []) => takes(label, args),
-            (Kind::Branch(then), [Ty::BOOL], []) => takes(then, &[]) && takes(then.otherwise(), &[]),
+            (Kind::Branch(then), [Ty::BOOL], []) => {
+                takes(then, &[]) && takes(then.otherwise(), &[])
+            }
             (Kind::Return, results, []) => all_pass(results, self.results.iter().copied()),
             (Kind::Fail, [], []) | (Kind::Guard, [Ty::BOOL], []) | (Kind::Retype, [_], [_]) => true,
             (Kind::Prim(prim), operands, &[result]) => {
@@ -101,4 +106,3 @@ impl<Op: Level> Function<Op> {
         }
     }
 }
-

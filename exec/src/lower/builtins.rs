@@ -36,7 +36,8 @@ impl<'m> Lowering<'m> {
             }
             (Builtin::ListNew, _) if declared[0].kind() == TypeKind::List => {
                 let element = types.args(declared[0])[0];
-                let words: Regs = operands.iter().flat_map(|value| self.stored(value, element)).collect();
+                let words: Regs =
+                    operands.iter().flat_map(|value| self.stored(value, element)).collect();
                 (smallvec![self.make(Helper::List(declared[0]), &words)], declared[0])
             }
             (
@@ -75,7 +76,8 @@ impl<'m> Lowering<'m> {
     /// A tuple of `fields`. It is of the `declared` type if that is a record of just these.
     pub(super) fn tuple(&mut self, fields: &[Words], declared: Type) -> Words {
         let field_types: Vec<Type> = fields.iter().map(|field| field.1).collect();
-        let is_declared = declared.kind() == TypeKind::Tuple && self.types.args(declared) == field_types;
+        let is_declared =
+            declared.kind() == TypeKind::Tuple && self.types.args(declared) == field_types;
         let ty = if is_declared { declared } else { self.types.tuple(&field_types) };
         if self.layout(ty).form == Form::Flat {
             (fields.iter().flat_map(|field| field.0.iter().copied()).collect(), ty)

@@ -23,9 +23,8 @@ impl<'m> Lowering<'m> {
     pub(super) fn callable(&mut self, callable: Callable, params: &[Reg]) -> Regs {
         let (captured, signature) = match callable {
             Callable::Body(name) => return self.body(name, params),
-            Callable::Adapted { captured, signature, .. } | Callable::Bound { captured, signature } => {
-                (self.types.args(captured), signature)
-            }
+            Callable::Adapted { captured, signature, .. }
+            | Callable::Bound { captured, signature } => (self.types.args(captured), signature),
             Callable::Bridge { signature, .. } => (&[][..], signature),
         };
         let (taken, given) = parts_of(self.types, signature);
@@ -104,7 +103,12 @@ impl<'m> Lowering<'m> {
         self.fallible(Operation::Call(self.source.survey.changes_of(graph)), &uses, &words)
     }
 
-    pub(super) fn direct_call(&mut self, node: NodeRef<'m>, graph: Symbol, first_arg: usize) -> Vec<Words> {
+    pub(super) fn direct_call(
+        &mut self,
+        node: NodeRef<'m>,
+        graph: Symbol,
+        first_arg: usize,
+    ) -> Vec<Words> {
         let [params, results] = self.source.own_signature(graph);
         let args = self.read_all(node.operands().skip(first_arg), &params);
         let words = self.call_graph(graph, &args, &results);
@@ -113,7 +117,12 @@ impl<'m> Lowering<'m> {
 
     /// Calls `function` with the signature that its type states, if that fits. Then the value most
     /// likely has the same, and needs no bridge.
-    pub(super) fn call_value(&mut self, function: &Words, args: &[Words], wanted: &[Type]) -> Vec<Words> {
+    pub(super) fn call_value(
+        &mut self,
+        function: &Words,
+        args: &[Words],
+        wanted: &[Type],
+    ) -> Vec<Words> {
         let (types, passed) = (self.types, types_of(args));
         let fits = types.signature(function.1).is_some_and(|(params, results)| {
             types.are_subtypes(&passed, params) && types.are_subtypes(results, wanted)

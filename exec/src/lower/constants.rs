@@ -12,7 +12,8 @@ use crate::lir::Regs;
 impl<'m> Lowering<'m> {
     pub(super) fn scalar_constant(&mut self, bits: Bits, scalar: Scalar) -> Regs {
         let layout = self.layout(scalar.ty());
-        let word = |(index, &ty): (usize, &Ty)| self.code.constant((bits >> (64 * index)) as u64, ty);
+        let word =
+            |(index, &ty): (usize, &Ty)| self.code.constant((bits >> (64 * index)) as u64, ty);
         layout.words().iter().enumerate().map(word).collect()
     }
 
@@ -30,7 +31,8 @@ impl<'m> Lowering<'m> {
             Attr::None => (Regs::new(), Type::NONE),
             Attr::Str(text) => {
                 let known = self.strings.get(&**text).copied();
-                let reg = known.unwrap_or_else(|| self.literal(Literal::Str(text.clone()), Ty::Object));
+                let reg =
+                    known.unwrap_or_else(|| self.literal(Literal::Str(text.clone()), Ty::Object));
                 self.strings.insert(text, reg);
                 (smallvec![reg], Type::STR)
             }

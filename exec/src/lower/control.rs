@@ -1,7 +1,9 @@
 //! The walk over one graph, which turns its nested blocks into basic blocks.
 
 use inlayer_ir::eval::Operator;
-use inlayer_ir::{Attr, BlockRef, Control, LoopRef, NodeRef, Step, Symbol, Type, ValueMap, ValueRef};
+use inlayer_ir::{
+    Attr, BlockRef, Control, LoopRef, NodeRef, Step, Symbol, Type, ValueMap, ValueRef,
+};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -124,8 +126,11 @@ impl<'m> Lowering<'m> {
 
     fn open_loop(&mut self, view: LoopRef<'m>, end: Label) -> Looping {
         let is = |value: ValueRef<'_>, wanted| self.source.context.constant(value) == Some(&wanted);
-        let has_condition =
-            !view.goes_on().into_iter().chain([view.enters()]).all(|flag| is(flag, Attr::Bool(true)));
+        let has_condition = !view
+            .goes_on()
+            .into_iter()
+            .chain([view.enters()])
+            .all(|flag| is(flag, Attr::Bool(true)));
         let has_limit = !is(view.limit(), Attr::Int(i64::MAX));
         let has_counter = has_limit || view.iteration().is_used();
 
@@ -156,7 +161,8 @@ impl<'m> Lowering<'m> {
                 self.code.leave_if(is_below, false, end, &[]);
             }
             self.counters.push([counter, limit]);
-            let iteration = self.convert(&[counter], Type::INT, self.types.plain(view.iteration().ty()));
+            let iteration =
+                self.convert(&[counter], Type::INT, self.types.plain(view.iteration().ty()));
             self.values.set(view.iteration(), &iteration);
         }
         self.fallible(Operation::Tick, &[], &[]);

@@ -29,7 +29,9 @@ impl Lowering<'_> {
     fn change_layout(&mut self, regs: &[Reg], from: Type, to: Type) -> Regs {
         let is_widening = self.types.is_strict_subtype(from, to);
         match (self.layout(from).form, self.layout(to).form) {
-            (Form::Flat, Form::Flat) if self.types.args(from).len() == self.types.args(to).len() => {
+            (Form::Flat, Form::Flat)
+                if self.types.args(from).len() == self.types.args(to).len() =>
+            {
                 let fields = self.split(regs, self.types.args(from));
                 self.convert_all(&fields, self.types.args(to))
             }
@@ -132,7 +134,9 @@ impl Lowering<'_> {
                 return;
             }
             Form::Pair => wrong.into_iter().map(|member| (Operator::Ne, tag(member))).collect(),
-            Form::Object | Form::Wide | Form::Slice | Form::Flat => vec![(Operator::Ge, FIRST_ADDRESS)],
+            Form::Object | Form::Wide | Form::Slice | Form::Flat => {
+                vec![(Operator::Ge, FIRST_ADDRESS)]
+            }
         };
         for (operator, bits) in tests {
             let holds = self.code.apply_with(operator, pair[0], bits.cast_signed());

@@ -29,7 +29,11 @@ impl<'m> Lowering<'m> {
     }
 
     /// The words of `operands`, converted to `types`.
-    pub(super) fn read_all(&mut self, operands: impl Iterator<Item = ValueRef<'m>>, types: &[Type]) -> Regs {
+    pub(super) fn read_all(
+        &mut self,
+        operands: impl Iterator<Item = ValueRef<'m>>,
+        types: &[Type],
+    ) -> Regs {
         let mut words = Regs::new();
         operands.zip(types).for_each(|(operand, &ty)| words.extend(self.read_as(operand, ty)));
         words
@@ -72,7 +76,12 @@ impl<'m> Lowering<'m> {
 
     /// Most nodes are one instruction that cannot raise, on operands of just its type.
     #[inline]
-    fn plain_instruction(&mut self, node: NodeRef<'m>, formula: &Formula, result: ValueRef<'_>) -> Option<Reg> {
+    fn plain_instruction(
+        &mut self,
+        node: NodeRef<'m>,
+        formula: &Formula,
+        result: ValueRef<'_>,
+    ) -> Option<Reg> {
         let prim = formula.as_prim()?;
         let is_plain = !prim.may_raise() && prim.result().bits() <= u64::BITS;
         if !is_plain || result.ty() != prim.result().ty() {
@@ -80,7 +89,8 @@ impl<'m> Lowering<'m> {
         }
         let (mut regs, arity) = ([Reg::default(); 3], prim.operator.arity());
         for (reg, operand) in regs[..arity].iter_mut().zip(node.operands()) {
-            let &[word] = self.values.get(operand).filter(|_| operand.ty() == prim.scalar.ty())? else {
+            let &[word] = self.values.get(operand).filter(|_| operand.ty() == prim.scalar.ty())?
+            else {
                 return None;
             };
             *reg = word;
@@ -105,7 +115,8 @@ impl<'m> Lowering<'m> {
     fn formula(&mut self, node: NodeRef<'m>, formula: &Formula) -> Regs {
         match formula {
             Formula::Operand(index, scalar) => {
-                let operand = node.operand(*index).expect("the registry checks a formula's operands");
+                let operand =
+                    node.operand(*index).expect("the registry checks a formula's operands");
                 self.read_as(operand, scalar.ty())
             }
             Formula::Constant(bits, scalar) => self.scalar_constant(*bits, *scalar),
@@ -114,7 +125,8 @@ impl<'m> Lowering<'m> {
                 self.instruction(*prim, &words)
             }
             Formula::Select(parts) => {
-                let [condition, then, otherwise] = parts.each_ref().map(|part| self.formula(node, part));
+                let [condition, then, otherwise] =
+                    parts.each_ref().map(|part| self.formula(node, part));
                 self.select(condition[0], &then, &otherwise)
             }
             Formula::Require(message, parts) => {
@@ -142,7 +154,9 @@ impl<'m> Lowering<'m> {
                 vec![self.buffer(&buffer.buffers()[0])]
             }
             Op::UNINITIALIZED => vec![(self.uninitialized(declared[0]), declared[0])],
-            op if op.refers_to_graph() && let Some(callee) = context.callee(node) => {
+            op if op.refers_to_graph()
+                && let Some(callee) = context.callee(node) =>
+            {
                 self.direct_call(node, callee.name, callee.first_arg)
             }
             Op::CALL => {
@@ -176,7 +190,8 @@ impl<'m> Lowering<'m> {
             .and_then(|builtin| self.builtin(node, builtin, &operands, declared))
             .filter(|results| results.len() == declared.len())
             .unwrap_or_else(|| {
-                let inferred = self.source.context.inferred_results(node).unwrap_or(declared.into());
+                let inferred =
+                    self.source.context.inferred_results(node).unwrap_or(declared.into());
                 let results: Vec<Type> = inferred.iter().map(|&ty| self.types.plain(ty)).collect();
                 (self.host_call(node, def, &operands, &results))
                     .unwrap_or_else(|| self.rust_call(node, def, &operands, &results))

@@ -13,7 +13,11 @@ use crate::lir::{Operation, Regs};
 
 impl<'m> Lowering<'m> {
     /// The helper for nodes like this one, which `make` makes for the first of them.
-    fn helper_for(&mut self, key: (NodeRef<'_>, Type, bool), make: impl FnOnce() -> Helper) -> Operation {
+    fn helper_for(
+        &mut self,
+        key: (NodeRef<'_>, Type, bool),
+        make: impl FnOnce() -> Helper,
+    ) -> Operation {
         let key = (key.0.op(), key.0.attrs(), key.1, key.2);
         let index = self.op_helpers.get(&key).copied().unwrap_or_else(|| self.add_helper(make()));
         self.op_helpers.insert(key, index);
@@ -30,7 +34,9 @@ impl<'m> Lowering<'m> {
     ) -> Option<Vec<Words>> {
         let (types, context) = (self.types, self.source.context);
         let fits = |direct: &&Direct| {
-            let takes = |(operand, param): (&Words, &Passed)| types.is_strict_subtype(operand.1, param.ty(types));
+            let takes = |(operand, param): (&Words, &Passed)| {
+                types.is_strict_subtype(operand.1, param.ty(types))
+            };
             operands.len() == direct.params().len()
                 && operands.iter().zip(direct.params()).all(takes)
                 && direct.result().map(Scalar::ty).as_slice() == results
@@ -40,7 +46,9 @@ impl<'m> Lowering<'m> {
             Some(direct) => direct.params().into(),
             None if (self.source.has_instructions)(def) => {
                 let params = def.schema()?.params().iter();
-                params.map(|param| Scalar::of(param.ty).map(Passed::Scalar)).collect::<Option<_>>()?
+                params
+                    .map(|param| Scalar::of(param.ty).map(Passed::Scalar))
+                    .collect::<Option<_>>()?
             }
             None => return None,
         };
@@ -79,14 +87,23 @@ impl<'m> Lowering<'m> {
     }
 
     /// Calls the op's Rust code with the heap.
-    pub(super) fn rust_call(&mut self, node: NodeRef<'m>, def: &'m OpDef, operands: &[Words], results: &[Type]) -> Vec<Words> {
+    pub(super) fn rust_call(
+        &mut self,
+        node: NodeRef<'m>,
+        def: &'m OpDef,
+        operands: &[Words],
+        results: &[Type],
+    ) -> Vec<Words> {
         let context = self.source.context;
         let gives = if results.is_empty() { Type::ANY } else { as_one(self.types, results) };
         let changes = changes_by(context, node);
         let make = || {
             Helper::Op(Box::new(RustOp {
                 name: def.name().into(),
-                evaluation: def.evaluation().expect("the survey refuses ops that cannot run").clone(),
+                evaluation: def
+                    .evaluation()
+                    .expect("the survey refuses ops that cannot run")
+                    .clone(),
                 attrs: context.attrs(node.attrs()).into(),
                 results: results.into(),
                 gives,

@@ -42,7 +42,8 @@ impl Lowering<'_> {
     pub(super) fn field(&mut self, tuple: Reg, index: usize, ty: Type) -> Regs {
         // An uninitialised tuple has no fields, so even this index is checked.
         let index = self.code.int(index as i64);
-        let place = self.place(Sequence { regs: &[tuple], access: FIELDS, element: ty }, index, false);
+        let place =
+            self.place(Sequence { regs: &[tuple], access: FIELDS, element: ty }, index, false);
         self.load(FIELDS, place, ty)
     }
 
@@ -59,7 +60,11 @@ impl Lowering<'_> {
             _ => return None,
         };
         let element = self.types.args(*ty)[0];
-        Some(Sequence { regs, access: Access { container, storage: Storage::of(element) }, element })
+        Some(Sequence {
+            regs,
+            access: Access { container, storage: Storage::of(element) },
+            element,
+        })
     }
 
     fn length_of(&mut self, Sequence { regs, access, .. }: Sequence<'_>) -> Reg {
@@ -71,8 +76,11 @@ impl Lowering<'_> {
     fn place(&mut self, sequence: Sequence<'_>, index: Reg, wraps: bool) -> [Reg; 3] {
         let Sequence { regs, access, .. } = sequence;
         let length = self.length_of(sequence);
-        let elements =
-            if access.container == Container::Slice { regs[1] } else { self.elements(regs[0], access) };
+        let elements = if access.container == Container::Slice {
+            regs[1]
+        } else {
+            self.elements(regs[0], access)
+        };
         let code = self.raising(Fault::OUT_OF_RANGE);
         let position = if wraps {
             code.value(Operation::Wrap, &[index, length], Ty::INT)
@@ -145,7 +153,9 @@ impl Lowering<'_> {
                 first.clone()
             }
             (Builtin::Pop { if_empty }, Container::List, index)
-                if index.iter().all(|(at, ty)| *ty == Type::INT && self.code.bits(at[0]) == Some(!0)) =>
+                if index
+                    .iter()
+                    .all(|(at, ty)| *ty == Type::INT && self.code.bits(at[0]) == Some(!0)) =>
             {
                 (self.pop(sequence, if_empty), element)
             }
@@ -165,7 +175,11 @@ impl Lowering<'_> {
         })
     }
 
-    fn pop(&mut self, Sequence { regs, access, element }: Sequence<'_>, if_empty: &'static str) -> Regs {
+    fn pop(
+        &mut self,
+        Sequence { regs, access, element }: Sequence<'_>,
+        if_empty: &'static str,
+    ) -> Regs {
         let length = self.length(regs[0], access);
         let last = self.code.apply_with(Operator::Add, length, -1);
         let place = [regs[0], self.elements(regs[0], access), last];
@@ -182,7 +196,12 @@ impl Lowering<'_> {
         self.raising(Fault::OUT_OF_RANGE).guard(holds);
     }
 
-    fn sub_slice(&mut self, Sequence { regs, access, .. }: Sequence<'_>, start: Reg, end: Reg) -> Regs {
+    fn sub_slice(
+        &mut self,
+        Sequence { regs, access, .. }: Sequence<'_>,
+        start: Reg,
+        end: Reg,
+    ) -> Regs {
         self.require_at_most(end, regs[2]);
         self.require_at_most(start, end);
         let offset = match access.storage.width().ilog2() {

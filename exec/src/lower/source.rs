@@ -42,7 +42,10 @@ pub(super) fn as_one(types: &Types, results: &[Type]) -> Type {
     }
 }
 
-pub(super) fn plain_types<'g>(types: &Types, values: impl Iterator<Item = ValueRef<'g>>) -> TypeList {
+pub(super) fn plain_types<'g>(
+    types: &Types,
+    values: impl Iterator<Item = ValueRef<'g>>,
+) -> TypeList {
     values.map(|value| types.plain(value.ty())).collect()
 }
 
@@ -64,7 +67,9 @@ impl<'m> Source<'m> {
     pub(super) fn graph_inside(self, callable: Callable) -> Option<&'m Graph> {
         match callable {
             Callable::Body(name) => Some(self.body(name)),
-            Callable::Adapted { graph, .. } if self.graph(graph).node_count() <= MAX_COPIED_NODES => {
+            Callable::Adapted { graph, .. }
+                if self.graph(graph).node_count() <= MAX_COPIED_NODES =>
+            {
                 Some(self.body(graph))
             }
             _ => None,
@@ -80,7 +85,9 @@ impl<'m> Source<'m> {
     #[cfg(feature = "native")]
     pub(crate) fn name_of(self, callable: Callable) -> String {
         match callable {
-            Callable::Body(graph) | Callable::Adapted { graph, .. } => self.context.text(graph).into(),
+            Callable::Body(graph) | Callable::Adapted { graph, .. } => {
+                self.context.text(graph).into()
+            }
             _ => self.callable(callable),
         }
     }
@@ -105,14 +112,19 @@ impl<'m> Source<'m> {
         self.signature_with(callable, &mut Layouts::default())
     }
 
-    pub(super) fn signature_with(self, callable: Callable, layouts: &mut Layouts) -> (Type, Signature) {
+    pub(super) fn signature_with(
+        self,
+        callable: Callable,
+        layouts: &mut Layouts,
+    ) -> (Type, Signature) {
         let types = self.context.types();
         let (ty, takes_closure) = match callable {
             Callable::Body(name) => {
                 let [params, results] = self.own_signature(name);
                 (types.function(&params, &results), false)
             }
-            Callable::Adapted { captured, signature, .. } | Callable::Bound { captured, signature } => {
+            Callable::Adapted { captured, signature, .. }
+            | Callable::Bound { captured, signature } => {
                 (signature, !types.args(captured).is_empty())
             }
             Callable::Bridge { signature, .. } => (signature, true),

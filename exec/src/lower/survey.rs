@@ -40,12 +40,15 @@ impl Survey {
         let (context, graphs) = (&module.context, &module.graphs);
         let mut is_reached: Vec<bool> =
             graphs.iter().map(|graph| graph.linkage() == Linkage::Entry).collect();
-        let mut reached: Vec<usize> = (0..graphs.len()).filter(|&index| is_reached[index]).collect();
+        let mut reached: Vec<usize> =
+            (0..graphs.len()).filter(|&index| is_reached[index]).collect();
         let mut survey = Self::default();
         let mut calls = Calls::default();
         let mut changing = Vec::new();
         let mut next = 0;
-        while let Some((index, graph)) = reached.get(next).and_then(|&at| Some((at, graphs.at(at)?))) {
+        while let Some((index, graph)) =
+            reached.get(next).and_then(|&at| Some((at, graphs.at(at)?)))
+        {
             next += 1;
             let (mut changes, mut is_suspect) = (ListChanges::default(), false);
             for node in graph.nodes_in_any_order() {
@@ -63,7 +66,8 @@ impl Survey {
                     // The function constant of a call stands for it.
                     _ if op == Op::CALL => {}
                     _ if op.refers_to_graph() => {
-                        match context.referenced_graph(node).and_then(|name| graphs.index_of(name)) {
+                        match context.referenced_graph(node).and_then(|name| graphs.index_of(name))
+                        {
                             Some(callee) => {
                                 calls.direct.push((callee, index));
                                 let is_new = !std::mem::replace(&mut is_reached[callee], true);
@@ -86,12 +90,19 @@ impl Survey {
     }
 
     /// Passes what graphs do on to their callers.
-    fn spread(&mut self, module: &Module, mut changing: Vec<(usize, ListChanges)>, mut calls: Calls) {
+    fn spread(
+        &mut self,
+        module: &Module,
+        mut changing: Vec<(usize, ListChanges)>,
+        mut calls: Calls,
+    ) {
         if changing.is_empty() {
             return;
         }
-        self.changes_of_any = changing.iter().fold(self.changes_of_any, |all, own| all.union(own.1));
-        changing.extend(calls.callers_of_values.iter().map(|&caller| (caller, self.changes_of_any)));
+        self.changes_of_any =
+            changing.iter().fold(self.changes_of_any, |all, own| all.union(own.1));
+        changing
+            .extend(calls.callers_of_values.iter().map(|&caller| (caller, self.changes_of_any)));
         calls.direct.sort_unstable();
         while let Some((index, changes)) = changing.pop() {
             let Some(graph) = module.graphs.at(index) else { continue };
@@ -174,7 +185,8 @@ fn why_not(module: &Module, node: NodeRef<'_>) -> Option<String> {
             let is_text = !ty.is_scalar()
                 && (context.types().plain(ty).kind() == TypeKind::Named
                     || context.attr(node, "value").is_some_and(Attr::has_opaque));
-            is_text.then(|| format!("a constant of type {} is only text", context.types().display(ty)))
+            is_text
+                .then(|| format!("a constant of type {} is only text", context.types().display(ty)))
         }
         Op::FUNCTION => missing(context.named_graph(node)?),
         Op::CALL => missing(context.callee(node)?.name),

@@ -28,7 +28,8 @@ impl Lowering<'_> {
                 sum(code, Sub, zero, [low, high])[..].into()
             }
             (_, &[a_low, a_high, b_low, b_high])
-                if let Some(result) = self.wide_binary(operator, [a_low, a_high], [b_low, b_high]) =>
+                if let Some(result) =
+                    self.wide_binary(operator, [a_low, a_high], [b_low, b_high]) =>
             {
                 result
             }
@@ -93,7 +94,11 @@ fn sum(code: &mut Writer<Operation>, operator: Operator, a: Wide, b: Wide) -> Wi
 }
 
 /// A word that is negative if the sum or difference `result` has overflowed.
-fn overflow_sign(code: &mut Writer<Operation>, operator: Operator, [a, b, result]: [Wide; 3]) -> Reg {
+fn overflow_sign(
+    code: &mut Writer<Operation>,
+    operator: Operator,
+    [a, b, result]: [Wide; 3],
+) -> Reg {
     let differs_from_a = code.apply(Xor, &[a[1], result[1]]);
     let could = code.apply(Xor, &[b[1], if operator == Add { result[1] } else { a[1] }]);
     code.apply(And, &[differs_from_a, could])

@@ -36,7 +36,8 @@ pub(super) enum Passage {
 /// Where each of `params` travels.
 #[inline]
 pub(super) fn passages(params: impl Iterator<Item = Ty>) -> impl Iterator<Item = Passage> {
-    let [mut ints, mut floats, mut overflow] = [0..INT_REGISTERS, 0..FLOAT_REGISTERS, 0..usize::MAX];
+    let [mut ints, mut floats, mut overflow] =
+        [0..INT_REGISTERS, 0..FLOAT_REGISTERS, 0..usize::MAX];
     params.map_while(move |ty| {
         let register = match travels_as_float(ty.scalar()) {
             true => floats.next().map(Passage::Float),
@@ -116,11 +117,20 @@ impl NativeCode {
     }
 
     #[inline(always)]
-    unsafe fn enter<Result: Primitive>(&self, meter: &Meter<'_>, depth: usize, i: [u64; 4], f: [f64; 8]) -> u64 {
+    unsafe fn enter<Result: Primitive>(
+        &self,
+        meter: &Meter<'_>,
+        depth: usize,
+        i: [u64; 4],
+        f: [f64; 8],
+    ) -> u64 {
         // SAFETY: the code has the convention, and ignores the registers that it has no use for.
         let result = unsafe {
             let entry = std::mem::transmute::<*const (), Entry<Result>>(self.block.address());
-            entry(meter, depth, i[0], i[1], i[2], i[3], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7])
+            entry(
+                meter, depth, i[0], i[1], i[2], i[3], f[0], f[1], f[2], f[3], f[4], f[5], f[6],
+                f[7],
+            )
         };
         result.into_bits() as u64
     }
@@ -177,7 +187,9 @@ impl<C: Code> Code for Guarded<C> {
     unsafe fn call(&self, run: &mut Run<'_>, slot: &Slot, depth: usize, words: &mut [u64]) {
         let meter = run.meter;
         // SAFETY: by the caller's promise.
-        meter.with_stack_for(LARGEST_UNCHECKED_FRAME, || unsafe { self.0.call(run, slot, depth, words) });
+        meter.with_stack_for(LARGEST_UNCHECKED_FRAME, || unsafe {
+            self.0.call(run, slot, depth, words)
+        });
     }
 
     fn entry(&self) -> Option<*const ()> {

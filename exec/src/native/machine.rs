@@ -53,9 +53,12 @@ impl Level for Machine {
     }
 
     fn accepts(self, uses: &[Ty], defs: &[Ty]) -> bool {
-        let are_ints = |words: &[Ty], most| words.len() <= most && words.iter().all(|&ty| ty == Ty::INT);
+        let are_ints =
+            |words: &[Ty], most| words.len() <= most && words.iter().all(|&ty| ty == Ty::INT);
         match (self, uses, defs) {
-            (Self::Read(_), place, [_]) | (Self::Write(_), [_, place @ ..], []) => are_ints(place, 2),
+            (Self::Read(_), place, [_]) | (Self::Write(_), [_, place @ ..], []) => {
+                are_ints(place, 2)
+            }
             (Self::ReadFlag, [Ty::INT], [_]) | (Self::Call, [Ty::INT, ..], [] | [_]) => true,
             (Self::FrameAddress(_) | Self::StackPointer, [], [Ty::INT]) => true,
             (Self::Service, [Ty::INT, args @ ..], []) => are_ints(args, 3),

@@ -35,7 +35,12 @@ impl Cause {
 }
 
 /// `held` is the start of the frame, which has a word for each owner.
-pub(super) unsafe extern "C" fn unwind(meter: &Meter<'_>, linked: &Linked, failure: usize, held: *const u64) {
+pub(super) unsafe extern "C" fn unwind(
+    meter: &Meter<'_>,
+    linked: &Linked,
+    failure: usize,
+    held: *const u64,
+) {
     match Cause::ALL[failure % (1 << Cause::BITS)] {
         Cause::Site => {}
         Cause::Overflow => meter.status.stop(Fault::raised(OVERFLOW)),
@@ -48,7 +53,12 @@ pub(super) unsafe extern "C" fn unwind(meter: &Meter<'_>, linked: &Linked, failu
     unsafe { run_of(meter).unwind(site, |owner| held.add(owner as usize).read()) };
 }
 
-pub(super) unsafe extern "C" fn release_all(meter: &Meter<'_>, linked: &Linked, cleanup: usize, held: *const u64) {
+pub(super) unsafe extern "C" fn release_all(
+    meter: &Meter<'_>,
+    linked: &Linked,
+    cleanup: usize,
+    held: *const u64,
+) {
     let [before, after] = &linked.tables.cleanups[cleanup];
     // SAFETY: see the module.
     unsafe { run_of(meter).release_all(before, after, |owner| held.add(owner as usize).read()) };
@@ -59,7 +69,12 @@ pub(super) extern "C" fn poll(meter: &Meter<'_>) {
 }
 
 /// Gives the first word of the result, and leaves the second in place of the first of `words`.
-pub(super) unsafe extern "C" fn help(meter: &Meter<'_>, helper: &Helper, words: *mut u64, count: usize) -> u64 {
+pub(super) unsafe extern "C" fn help(
+    meter: &Meter<'_>,
+    helper: &Helper,
+    words: *mut u64,
+    count: usize,
+) -> u64 {
     // SAFETY: see the module.
     unsafe {
         let given = run_of(meter).help(helper, std::slice::from_raw_parts(words, count));
@@ -83,7 +98,9 @@ pub(super) unsafe extern "C" fn destroy(meter: &Meter<'_>, object: u64) {
 /// Makes the meter's callee the slot that calls `function` as a `ty`.
 pub(super) unsafe extern "C" fn bridge(meter: &Meter<'_>, function: u64, ty: u64) {
     // SAFETY: see the module.
-    if let Some(slot) = unsafe { run_of(meter).bridge(Ref::from_word(function), Type::from_bits(ty as u32)) } {
+    if let Some(slot) =
+        unsafe { run_of(meter).bridge(Ref::from_word(function), Type::from_bits(ty as u32)) }
+    {
         meter.native.callee.set(std::ptr::from_ref(slot).expose_provenance());
     }
 }

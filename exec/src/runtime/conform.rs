@@ -43,12 +43,10 @@ fn tuple_conforms(types: &Types, tuple: Ref, ty: Type) -> bool {
                 // SAFETY: the elements of a live tuple are live.
                 match unsafe { shallow_type(field) } {
                     Ok(actual) => types.is_strict_subtype(actual, fields[index]),
-                    Err(inner) => {
-                        *known.get(&(inner.word(), fields[index])).unwrap_or_else(|| {
-                            pending.push((inner, fields[index]));
-                            &true
-                        })
-                    }
+                    Err(inner) => *known.get(&(inner.word(), fields[index])).unwrap_or_else(|| {
+                        pending.push((inner, fields[index]));
+                        &true
+                    }),
                 }
             };
             match member.kind() {
@@ -61,8 +59,7 @@ fn tuple_conforms(types: &Types, tuple: Ref, ty: Type) -> bool {
                 _ => false,
             }
         };
-        let is_uninitialized =
-            tuple == Ref::uninitialized() && Storage::of(ty) == Storage::Object;
+        let is_uninitialized = tuple == Ref::uninitialized() && Storage::of(ty) == Storage::Object;
         let answer = ty == Type::ANY || is_uninitialized || types.members(ty).any(&mut conforms_to);
         if pending.len() == waiting {
             pending.pop();

@@ -25,8 +25,14 @@ impl Run<'_> {
     }
 
     #[inline]
-    pub(super) fn root_of_kind(&self, handle: eval::Object, kinds: &[Kind], expected: &str) -> Outcome<Ref> {
-        let object = Some(self.root(handle)?).filter(|object| kinds.contains(&object.header().kind));
+    pub(super) fn root_of_kind(
+        &self,
+        handle: eval::Object,
+        kinds: &[Kind],
+        expected: &str,
+    ) -> Outcome<Ref> {
+        let object =
+            Some(self.root(handle)?).filter(|object| kinds.contains(&object.header().kind));
         object.ok_or_else(|| Fault::mismatch(expected))
     }
 
@@ -46,7 +52,9 @@ impl Run<'_> {
     pub(crate) unsafe fn adopt(&mut self, pair: Pair) -> Datum {
         // SAFETY: by the caller's promise.
         let Some(object) = (unsafe { Ref::from_head(pair.head) }) else {
-            return pair.scalar().map_or(Datum::None, |scalar| Datum::from_bits(pair.bits.into(), scalar));
+            return pair
+                .scalar()
+                .map_or(Datum::None, |scalar| Datum::from_bits(pair.bits.into(), scalar));
         };
         let handle = self.hold(object);
         match (object.header().kind == Kind::Wide).then(|| object.element(0)).flatten() {
@@ -105,8 +113,16 @@ impl Run<'_> {
 
     /// # Safety
     /// The words are those of a slice of `element`s.
-    pub(super) unsafe fn box_slice(&mut self, element: Type, [owner, address, length]: [u64; 3]) -> Outcome<Ref> {
-        let ty = if owner == WRITABLE { self.types.slice_mut(element) } else { self.types.slice(element) };
+    pub(super) unsafe fn box_slice(
+        &mut self,
+        element: Type,
+        [owner, address, length]: [u64; 3],
+    ) -> Outcome<Ref> {
+        let ty = if owner == WRITABLE {
+            self.types.slice_mut(element)
+        } else {
+            self.types.slice(element)
+        };
         let slice = self.store.allocate(Kind::Slice, ty, Storage::of(element), 0)?;
         // SAFETY: the object is new, and the owner is live by the caller's promise.
         unsafe {

@@ -100,7 +100,8 @@ impl Heap for Run<'_> {
             }
             // A slice becomes a new object each time that it has to be one.
             (Kind::Slice, Kind::Slice) => {
-                (one.ty, one.len) == (other.ty, other.len) && (one.len == 0 || one.data == other.data)
+                (one.ty, one.len) == (other.ty, other.len)
+                    && (one.len == 0 || one.data == other.data)
             }
             _ => first == second,
         }
@@ -156,7 +157,12 @@ impl Heap for Run<'_> {
         Ok(())
     }
 
-    fn extend(&mut self, list: eval::Object, source: eval::Object, range: Range<usize>) -> Outcome<()> {
+    fn extend(
+        &mut self,
+        list: eval::Object,
+        source: eval::Object,
+        range: Range<usize>,
+    ) -> Outcome<()> {
         self.append(self.root(list)?, self.root(source)?, range)
     }
 

@@ -28,7 +28,9 @@ impl Run<'_> {
         let outcome = unsafe {
             match helper {
                 // By far the most frequent, and far cheaper than the frame that the others need.
-                Helper::Tuple => self.gather(Kind::Tuple, Type::ANY, Storage::Pair, words).map(object),
+                Helper::Tuple => {
+                    self.gather(Kind::Tuple, Type::ANY, Storage::Pair, words).map(object)
+                }
                 _ => self.help_slowly(helper, words),
             }
         };
@@ -46,10 +48,12 @@ impl Run<'_> {
                 Helper::Constant(ref data, ty) => {
                     self.with_roots(|run| data.to_datum(ty, run).and_then(|datum| run.pair(datum)))
                 }
-                Helper::Tuple => self.gather(Kind::Tuple, Type::ANY, Storage::Pair, words).map(object),
-                Helper::List(ty) => {
-                    self.gather(Kind::List, ty, Storage::of(self.types.args(ty)[0]), words).map(object)
+                Helper::Tuple => {
+                    self.gather(Kind::Tuple, Type::ANY, Storage::Pair, words).map(object)
                 }
+                Helper::List(ty) => self
+                    .gather(Kind::List, ty, Storage::of(self.types.args(ty)[0]), words)
+                    .map(object),
                 Helper::Concat(ty) => self.concat(ty, words).map(object),
                 Helper::Append => self.concat(Type::STR, words).map(object),
                 Helper::Check(ty) => {
@@ -58,11 +62,18 @@ impl Run<'_> {
                 }
                 Helper::Bind => {
                     let function = Ref::from_word(words[0]);
-                    let closure = self.gather(Kind::Function, function.header().ty, Storage::Pair, &words[1..])?;
+                    let closure = self.gather(
+                        Kind::Function,
+                        function.header().ty,
+                        Storage::Pair,
+                        &words[1..],
+                    )?;
                     (*closure.0).link = function.header().link;
                     Ok(object(closure))
                 }
-                Helper::BoxSlice(element) => self.box_slice(element, [words[0], words[1], words[2]]).map(object),
+                Helper::BoxSlice(element) => {
+                    self.box_slice(element, [words[0], words[1], words[2]]).map(object)
+                }
                 Helper::BoxWide => self.box_wide(join(words)).map(object),
                 Helper::Wide(prim) => apply_wide(prim, words),
             }
@@ -113,12 +124,17 @@ impl Run<'_> {
             HostCall::Direct(direct) => {
                 // SAFETY: as for `help`.
                 let word = unsafe {
-                    direct.memory_trampoline()(&self.meter.status, direct.function(), words.as_ptr())
+                    direct.memory_trampoline()(
+                        &self.meter.status,
+                        direct.function(),
+                        words.as_ptr(),
+                    )
                 };
                 self.meter.check().map(|()| [word, 0])
             }
             HostCall::Scalars { params, result, evaluation, attrs } => {
-                let lacking = || Fault::raised(format_args!("nothing says how to evaluate `{}`", op.name));
+                let lacking =
+                    || Fault::raised(format_args!("nothing says how to evaluate `{}`", op.name));
                 let evaluation = evaluation.as_ref().ok_or_else(lacking)?;
                 let datum = |(&word, &scalar): (&u64, &_)| Datum::from_bits(word.into(), scalar);
                 let args: SmallVec<[Datum; 6]> = words.iter().zip(params).map(datum).collect();

@@ -17,7 +17,8 @@ pub(crate) struct Linked {
 
 impl Linked {
     pub(crate) fn new(tables: Tables, functions: &dyn Functions) -> Box<Self> {
-        let is_object = |literal: &&Literal| !matches!(literal, Literal::Slot(_) | Literal::Uninitialized);
+        let is_object =
+            |literal: &&Literal| !matches!(literal, Literal::Slot(_) | Literal::Uninitialized);
         let mut objects = Vec::with_capacity(tables.literals.iter().filter(is_object).count());
         let mut add = |object| Ref(&raw mut objects.push_mut(ConstantObject(object)).0).word();
         let string = |text: &str| Object {

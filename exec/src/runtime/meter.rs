@@ -129,7 +129,11 @@ impl Meter<'_> {
             fuel: Cell::new(limits.fuel.unwrap_or(u64::MAX)),
             depth: Cell::new(limits.depth),
             // Code polls one flag. With two to watch, it has to look more closely each time.
-            alarm: if cancel.and(outer_alarm).is_some() { &ALWAYS } else { cancel.or(outer_alarm).unwrap_or(&NEVER) },
+            alarm: if cancel.and(outer_alarm).is_some() {
+                &ALWAYS
+            } else {
+                cancel.or(outer_alarm).unwrap_or(&NEVER)
+            },
             #[cfg(feature = "native")]
             native: NativeState::default(),
             limits,
@@ -191,7 +195,11 @@ impl Meter<'_> {
     /// Fails if the run has stopped, or was cancelled.
     #[inline]
     pub(crate) fn check(&self) -> Outcome<()> {
-        if self.status.has_stopped() || self.alarm.load(Relaxed) { self.look_closely() } else { Ok(()) }
+        if self.status.has_stopped() || self.alarm.load(Relaxed) {
+            self.look_closely()
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
@@ -213,6 +221,7 @@ impl Meter<'_> {
         }
         let Some(outer) = self.outer else { return };
         let is_outer_limit = match fault {
+            Fault::Cancelled => outer.is_cancelled(),
             Fault::Fuel => self.limits.fuel == outer.fuel_left(),
             Fault::Depth => self.limits.depth == outer.depth.get() || self.is_too_deep(outer),
             Fault::Memory => self.limits.heap_bytes == outer.heap_left(),

@@ -136,8 +136,12 @@ impl Ref {
         (index < self.header().len).then(|| unsafe {
             match self.header().storage {
                 Storage::Pair => Element::Pair(place.cast::<Pair>().read()),
-                Storage::Object => Element::Pair(Pair { head: place.cast::<u64>().read(), bits: 0 }),
-                Storage::Scalar(scalar) => Element::Scalar(read_bits(place, scalar.bytes()), scalar),
+                Storage::Object => {
+                    Element::Pair(Pair { head: place.cast::<u64>().read(), bits: 0 })
+                }
+                Storage::Scalar(scalar) => {
+                    Element::Scalar(read_bits(place, scalar.bytes()), scalar)
+                }
             }
         })
     }
@@ -147,7 +151,8 @@ impl Ref {
     pub(super) fn heads(self, range: std::ops::Range<usize>) -> impl Iterator<Item = u64> {
         let end = if self.header().storage.is_counted() { self.header().len } else { 0 };
         // SAFETY: a counted element starts with its head.
-        (range.start..range.end.min(end)).map(move |index| unsafe { self.place(index).cast::<u64>().read() })
+        (range.start..range.end.min(end))
+            .map(move |index| unsafe { self.place(index).cast::<u64>().read() })
     }
 
     /// Overwrites an element with these words, without a change to any count.

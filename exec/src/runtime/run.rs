@@ -111,7 +111,12 @@ impl<'a> Run<'a> {
     ///
     /// # Safety
     /// `owner` gives the head that each of them has a count of.
-    pub(crate) unsafe fn release_all(&mut self, before: &OwnerSet, after: &OwnerSet, owner: impl Fn(u32) -> u64) {
+    pub(crate) unsafe fn release_all(
+        &mut self,
+        before: &OwnerSet,
+        after: &OwnerSet,
+        owner: impl Fn(u32) -> u64,
+    ) {
         let _ = before.each_not_in(after, |index| {
             // SAFETY: by the caller's promise.
             unsafe { self.store.release(owner(index)) };

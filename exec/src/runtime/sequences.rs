@@ -15,7 +15,13 @@ impl Run<'_> {
     /// # Safety
     /// The words are live elements of that storage.
     #[inline]
-    pub(super) unsafe fn gather(&mut self, kind: Kind, ty: Type, storage: Storage, words: &[u64]) -> Outcome<Ref> {
+    pub(super) unsafe fn gather(
+        &mut self,
+        kind: Kind,
+        ty: Type,
+        storage: Storage,
+        words: &[u64],
+    ) -> Outcome<Ref> {
         let elements = words.chunks_exact(storage.words());
         let length = elements.len();
         let object = self.store.allocate(kind, ty, storage, length)?;
@@ -57,10 +63,16 @@ impl Run<'_> {
         // SAFETY: by the caller's promise.
         let mut parts = parts.iter().map(|&part| unsafe { Ref::from_word(part) }).peekable();
         let total = parts.clone().fold(0_usize, |sum, part| sum.saturating_add(part.header().len));
-        let whole = match parts.next_if(|first| first.header().count == 1 && first.header().ty == ty) {
-            Some(first) => self.store.make_room(first, total - first.header().len).map(|()| first)?,
+        let whole = match parts
+            .next_if(|first| first.header().count == 1 && first.header().ty == ty)
+        {
+            Some(first) => {
+                self.store.make_room(first, total - first.header().len).map(|()| first)?
+            }
             None if ty == Type::STR => self.store.allocate(Kind::Str, ty, Storage::BYTES, total)?,
-            None => self.store.allocate(Kind::List, ty, Storage::of(self.types.args(ty)[0]), total)?,
+            None => {
+                self.store.allocate(Kind::List, ty, Storage::of(self.types.args(ty)[0]), total)?
+            }
         };
         for part in parts {
             // SAFETY: there is room for all parts, and the rest is the caller's promise.

@@ -47,7 +47,12 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub(crate) fn new(callable: Callable, ty: Type, signature: Signature, entry: *const ()) -> Self {
+    pub(crate) fn new(
+        callable: Callable,
+        ty: Type,
+        signature: Signature,
+        entry: *const (),
+    ) -> Self {
         Self {
             ty,
             entries: [(); _].map(|()| AtomicPtr::new(entry.cast_mut())),

@@ -45,7 +45,9 @@ fn layout(bytes: usize, storage: Storage) -> Outcome<Layout> {
 
 /// The bytes that the object has allocated apart from its header.
 fn own_bytes(object: &Object) -> usize {
-    Some(object.capacity * object.storage.width()).filter(|&bytes| bytes > INLINE_BYTES).unwrap_or(0)
+    Some(object.capacity * object.storage.width())
+        .filter(|&bytes| bytes > INLINE_BYTES)
+        .unwrap_or(0)
 }
 
 impl Store {
@@ -166,9 +168,13 @@ impl Store {
 
     /// Gives an object whose elements are its own a larger capacity.
     fn resize(&mut self, object: Ref, capacity: usize) -> Outcome<()> {
-        let (Object { len, storage, data, .. }, old) = (object.header(), own_bytes(object.header()));
-        let (used, data, new) =
-            (len * storage.width(), *data, capacity.checked_mul(storage.width()).ok_or(Fault::Memory)?);
+        let (Object { len, storage, data, .. }, old) =
+            (object.header(), own_bytes(object.header()));
+        let (used, data, new) = (
+            len * storage.width(),
+            *data,
+            capacity.checked_mul(storage.width()).ok_or(Fault::Memory)?,
+        );
         self.check_room(new - old)?;
         // SAFETY: `new` is more than fits inline, and if `old` is not 0 it is the size of `data`.
         unsafe {
@@ -222,10 +228,13 @@ impl Store {
         while let Some(object) = next {
             if object.header().kind == Kind::Slice {
                 // SAFETY: a slice has a count of its owner, and none of its elements.
-                self.dying.extend(unsafe { give_up(object.header().link.expose_provenance() as u64) });
+                self.dying
+                    .extend(unsafe { give_up(object.header().link.expose_provenance() as u64) });
             } else if object.header().storage.is_counted() {
                 // SAFETY: an object has a count of each of its elements.
-                self.dying.extend(object.heads(0..usize::MAX).filter_map(|head| unsafe { give_up(head) }));
+                self.dying.extend(
+                    object.heads(0..usize::MAX).filter_map(|head| unsafe { give_up(head) }),
+                );
             }
             self.deallocate(object);
             next = self.dying.pop();
@@ -257,7 +266,8 @@ impl Store {
     #[inline]
     pub(super) fn clear(&mut self) -> usize {
         let left = self.gauge.live.get();
-        if left > 0 || self.slabs.len() > 1 || self.dying.capacity() + self.roots.capacity() > SLAB {
+        if left > 0 || self.slabs.len() > 1 || self.dying.capacity() + self.roots.capacity() > SLAB
+        {
             self.sweep(1);
         }
         left

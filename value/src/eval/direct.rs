@@ -80,7 +80,8 @@ impl Status {
         let state = self.state.take();
         // SAFETY: by the promise of `new`, and since it is out of the cell while it is lent.
         let lent = state.map(|mut state| unsafe { state.as_mut() });
-        let outcome = catch_unwind(AssertUnwindSafe(|| code(lent).map_err(|fault| self.stop(fault))));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| code(lent).map_err(|fault| self.stop(fault))));
         self.state.set(state);
         outcome.map_err(|panic| self.stop(Fault::panicked(&*panic))).ok()?.ok()
     }
@@ -176,7 +177,11 @@ pub(super) trait OnWords {
 
     /// # Safety
     /// The words are the function's arguments, and what they point to stays as it is meanwhile.
-    unsafe fn call(function: &Self::Function, state: Option<&mut dyn Any>, words: impl Words) -> Outcome<u64>;
+    unsafe fn call(
+        function: &Self::Function,
+        state: Option<&mut dyn Any>,
+        words: impl Words,
+    ) -> Outcome<u64>;
 }
 
 /// The trampoline that takes the function's [address](Direct::function) and the words of its
@@ -198,7 +203,8 @@ impl Direct {
         let words = || params.iter().flat_map(|param| param.words());
         let floats = words().filter(|&word| travels_as_float(word)).count();
         let fits = floats <= FLOAT_REGISTERS && words().count() - floats <= INT_REGISTERS;
-        let trampoline = if const { !matches!(W::RESULT, Some(result) if travels_as_float(result)) } {
+        let trampoline = if const { !matches!(W::RESULT, Some(result) if travels_as_float(result)) }
+        {
             from_registers::<W, u64> as *const ()
         } else if const { matches!(W::RESULT, Some(Scalar::F32)) } {
             from_registers::<W, f32> as *const ()
@@ -237,7 +243,11 @@ impl Direct {
     }
 }
 
-unsafe extern "C" fn from_memory<W: OnWords>(status: &Status, function: *const (), words: *const u64) -> u64 {
+unsafe extern "C" fn from_memory<W: OnWords>(
+    status: &Status,
+    function: *const (),
+    words: *const u64,
+) -> u64 {
     // SAFETY: the caller gives this trampoline's own function, and the words of its arguments.
     status.guard(|state| unsafe { W::call(&*function.cast(), state, InMemory(words)) }).unwrap_or(0)
 }
@@ -277,7 +287,8 @@ impl<'a> Scalars<'a> {
         match self.length {
             0 => Some(&[]),
             // SAFETY: by the promise of `from_raw_parts`.
-            length => (self.scalar == T::SCALAR).then(|| unsafe { std::slice::from_raw_parts(self.address.cast(), length) }),
+            length => (self.scalar == T::SCALAR)
+                .then(|| unsafe { std::slice::from_raw_parts(self.address.cast(), length) }),
         }
     }
 

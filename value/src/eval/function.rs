@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::direct::{Direct, OnWords, Passed, Scalars, Words};
-use super::{Datum, Element, Scalar, Fault, FromDatum, Heap, IntoDatum, Invocation, Object, Outcome};
+use super::{
+    Datum, Element, Fault, FromDatum, Heap, IntoDatum, Invocation, Object, Outcome, Scalar,
+};
 use crate::types::{Type, Types};
 
 /// What a [`RustFn`] can take: a copy of an operand, or a `&str` or `&[T]` that borrows one.
@@ -153,17 +155,27 @@ pub trait Lends<Func, Signature> {
 
     /// # Safety
     /// As for [`OnWords::call`].
-    unsafe fn on_words(function: &Func, state: Option<&mut dyn Any>, words: impl Words) -> Outcome<u64>;
+    unsafe fn on_words(
+        function: &Func,
+        state: Option<&mut dyn Any>,
+        words: impl Words,
+    ) -> Outcome<u64>;
 }
 
 struct Lending<First, Func, Signature>(PhantomData<(First, Func, Signature)>);
 
-impl<First: Lends<Func, Signature>, Func: Any + Send + Sync, Signature> OnWords for Lending<First, Func, Signature> {
+impl<First: Lends<Func, Signature>, Func: Any + Send + Sync, Signature> OnWords
+    for Lending<First, Func, Signature>
+{
     type Function = Func;
     const RESULT: Option<Scalar> = First::RESULT;
 
     #[inline(always)]
-    unsafe fn call(function: &Func, state: Option<&mut dyn Any>, words: impl Words) -> Outcome<u64> {
+    unsafe fn call(
+        function: &Func,
+        state: Option<&mut dyn Any>,
+        words: impl Words,
+    ) -> Outcome<u64> {
         // SAFETY: by the caller's promise.
         unsafe { First::on_words(function, state, words) }
     }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Scalars, Bits, Elements, FromDatum, IntoDatum, Primitive, Scalar};
+use super::{Bits, Elements, FromDatum, IntoDatum, Primitive, Scalar, Scalars};
 use crate::attr::NamedAttr;
 use crate::types::{Type, Types};
 

@@ -89,7 +89,10 @@ struct Planner {
 
 pub(super) fn run(lowered: &mut Lowered) {
     let is_access = |inst: &Inst<Operation>| {
-        matches!(inst.kind, Kind::Op(Operation::Check | Operation::Length(_) | Operation::Elements(_)))
+        matches!(
+            inst.kind,
+            Kind::Op(Operation::Check | Operation::Length(_) | Operation::Elements(_))
+        )
     };
     if !lowered.function.insts.iter().any(is_access) {
         return;
@@ -169,7 +172,12 @@ impl Planner {
         }
     }
 
-    fn enter(&mut self, function: &Function<Operation>, label: Label, starts: Option<(usize, Changes)>) {
+    fn enter(
+        &mut self,
+        function: &Function<Operation>,
+        label: Label,
+        starts: Option<(usize, Changes)>,
+    ) {
         while self.open_loops.pop_if(|open| open.end <= self.here.position).is_some() {}
         if let Some((end, changes)) = starts {
             self.open_loops.push(Loop { entry: self.here, end, changes });
@@ -211,16 +219,22 @@ impl Planner {
         }
         inst.defs().for_each(|def| self.defined_at[def.index()] = self.here.position);
         match (inst.kind, function.uses(inst)) {
-            (Kind::Op(Operation::Length(access)), &[object]) => self.header(inst, object, access, true),
+            (Kind::Op(Operation::Length(access)), &[object]) => {
+                self.header(inst, object, access, true)
+            }
             (Kind::Op(Operation::Elements(access)), &[object]) => {
                 self.header(inst, object, access, false)
             }
-            (Kind::Op(Operation::Wrap), &[index, length]) if self.range(function, index).is_natural => {
+            (Kind::Op(Operation::Wrap), &[index, length])
+                if self.range(function, index).is_natural =>
+            {
                 self.replacements[inst.def().index()] = index;
                 (inst.kind, inst.def_count) = (Kind::Op(Operation::Check), 0);
                 self.needs_check(function, index, length)
             }
-            (Kind::Op(Operation::Check), &[index, length]) => self.needs_check(function, index, length),
+            (Kind::Op(Operation::Check), &[index, length]) => {
+                self.needs_check(function, index, length)
+            }
             (Kind::Prim(Prim { operator, scalar: Scalar::Int }), operands) => {
                 let is_natural = |index: usize| self.range(function, operands[index]).is_natural;
                 self.ranges[inst.def().index()].is_natural = match operator {
@@ -235,15 +249,24 @@ impl Planner {
         }
     }
 
-    fn header(&mut self, inst: &Inst<Operation>, object: Reg, access: Access, is_length: bool) -> bool {
+    fn header(
+        &mut self,
+        inst: &Inst<Operation>,
+        object: Reg,
+        access: Access,
+        is_length: bool,
+    ) -> bool {
         let [moved_by, shortened_by] = ended_by(access);
         let key = (object, access, is_length);
-        if let Some(&(known, _)) = self.headers.get(&key).filter(|known| self.holds(known.1, moved_by)) {
+        if let Some(&(known, _)) =
+            self.headers.get(&key).filter(|known| self.holds(known.1, moved_by))
+        {
             self.replacements[inst.def().index()] = known;
             return false;
         }
         let defined_at = if object.is_constant() { 0 } else { self.defined_at[object.index()] };
-        let varies = |open: &Loop| open.changes >> moved_by & 1 == 1 || open.entry.position < defined_at;
+        let varies =
+            |open: &Loop| open.changes >> moved_by & 1 == 1 || open.entry.position < defined_at;
         let outermost = self.open_loops.get(self.open_loops.partition_point(varies));
         let point = outermost.map_or(self.here, |open| open.entry);
         self.hoisted.extend(outermost.map(|_| (point.position, *inst)));

@@ -25,6 +25,8 @@ enum Holding {
     Uncounted,
     /// With its number among the owners.
     Owned(u32),
+    /// The very object of this owner under another type, so it can pass the count on.
+    Renamed(u32),
     /// Valid while this owner is live, or, without one, throughout.
     Borrowed(Option<u32>),
 }
@@ -34,7 +36,7 @@ impl Holding {
     fn owner(self) -> Option<u32> {
         match self {
             Self::Uncounted => None,
-            Self::Owned(owner) => Some(owner),
+            Self::Owned(owner) | Self::Renamed(owner) => Some(owner),
             Self::Borrowed(owner) => owner,
         }
     }
@@ -79,6 +81,11 @@ fn assign_holdings(lowered: &mut Lowered) -> Vec<Holding> {
             holdings[def.index()] = match inst.kind {
                 Kind::Label(Label::ENTRY) => Holding::Borrowed(None),
                 Kind::Retype if source == Some(Holding::Uncounted) => Holding::Uncounted,
+                Kind::Retype
+                    if let Some(Holding::Owned(owner) | Holding::Renamed(owner)) = source =>
+                {
+                    Holding::Renamed(owner)
+                }
                 Kind::Retype | Kind::Op(Operation::Owner) => from_source,
                 Kind::Op(Operation::Load(access))
                     if keeps_elements || access.container == Container::Fixed =>
@@ -157,7 +164,10 @@ impl Counter<'_> {
     fn read_count(&self, inst: &Inst<Operation>) -> usize {
         match inst.kind {
             Kind::Op(Operation::Helper(helper))
-                if self.lowered.tables.helpers[helper as usize].consumes() => 0,
+                if self.lowered.tables.helpers[helper as usize].consumes() =>
+            {
+                0
+            }
             Kind::Jump(_) | Kind::Return => 0,
             Kind::Op(Operation::Push(_)) => 1,
             Kind::Op(Operation::Store(_)) => 3,
@@ -189,7 +199,9 @@ impl Counter<'_> {
             let dying = holding.owner().filter(|&owner| !self.live.set(owner, true));
             let is_consumed = index >= read_count && holding != Holding::Uncounted;
             match dying {
-                Some(owner) if is_consumed && holding == Holding::Owned(owner) => moved.push(owner),
+                Some(owner) if is_consumed && !matches!(holding, Holding::Borrowed(_)) => {
+                    moved.push(owner)
+                }
                 _ => {
                     before.extend(is_consumed.then_some((Operation::Retain, reg)));
                     last_uses.extend(dying.map(|owner| self.lowered.owners[owner as usize]));
@@ -222,7 +234,8 @@ impl Counter<'_> {
         let mut insts = Vec::with_capacity(self.output.len() + self.dying_on_entry.len());
         for (position, inst) in std::mem::take(&mut self.output).into_iter().enumerate().rev() {
             insts.push(inst);
-            if let Some((_, label, before)) = self.dying_on_entry.pop_if(|edge| edge.0 == position) {
+            if let Some((_, label, before)) = self.dying_on_entry.pop_if(|edge| edge.0 == position)
+            {
                 self.release_on_edge([before, self.live_in[label.index()].clone()], &mut insts);
             }
         }
@@ -230,18 +243,28 @@ impl Counter<'_> {
         self.lowered.tables.sites = self.sites;
     }
 
-    fn release_on_edge(&mut self, [before, after]: [OwnerSet; 2], insts: &mut Vec<Inst<Operation>>) {
+    fn release_on_edge(
+        &mut self,
+        [before, after]: [OwnerSet; 2],
+        insts: &mut Vec<Inst<Operation>>,
+    ) {
         let mut dying = Regs::new();
         let search = before.each_not_in(&after, |owner| {
             dying.push(self.lowered.owners[owner as usize]);
-            if dying.len() > RELEASES_ON_AN_EDGE { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if dying.len() > RELEASES_ON_AN_EDGE {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         });
         if search.is_continue() {
             insts.extend(dying.into_iter().map(|reg| self.count(Operation::Release, reg)));
         } else {
             let cleanup = self.lowered.tables.cleanups.len() as u32;
             self.lowered.tables.cleanups.push([before, after]);
-            insts.push(self.lowered.function.new_inst(Kind::Op(Operation::ReleaseAll(cleanup)), &[]));
+            insts.push(
+                self.lowered.function.new_inst(Kind::Op(Operation::ReleaseAll(cleanup)), &[]),
+            );
         }
     }
 }

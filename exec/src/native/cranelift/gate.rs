@@ -9,12 +9,14 @@ use std::mem::offset_of;
 use std::sync::OnceLock;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, MemFlagsData, Signature, UserFuncName, types};
+use cranelift_codegen::ir::{
+    AbiParam, Function, InstBuilder, MemFlagsData, Signature, UserFuncName, types,
+};
 use cranelift_codegen::isa::CallConv;
 
 use super::{Refusal, assembled, finish, target};
-use crate::native::memory::CodeBlock;
 use crate::native::Assembled;
+use crate::native::memory::CodeBlock;
 use crate::runtime::Meter;
 
 /// Where in the meter the gate finds the address of a service, and three arguments.
@@ -55,8 +57,9 @@ fn build() -> Result<Assembled, Refusal> {
     let meter = function.dfg.append_block_param(entry, types::I64);
     let mut cursor = FuncCursor::new(&mut function);
     cursor.insert_block(entry);
-    let [address, a, b, c] = [0, 8, 16, 24]
-        .map(|offset| cursor.ins().load(types::I64, MemFlagsData::trusted(), meter, REQUEST + offset));
+    let [address, a, b, c] = [0, 8, 16, 24].map(|offset| {
+        cursor.ins().load(types::I64, MemFlagsData::trusted(), meter, REQUEST + offset)
+    });
     cursor.ins().call_indirect(service, address, &[meter, a, b, c]);
     cursor.ins().return_(&[]);
     assembled(&finish(function, target, false)?)

@@ -28,7 +28,8 @@ fn is_arithmetic(inst: &Inst) -> bool {
 /// The register allocator takes each parameter of a block about as hard as a branch.
 fn branches(inst: &Inst) -> usize {
     use Operation::{Elements, Length, Load, Store};
-    let is_plain_access = matches!(inst.kind, Kind::Op(Length(_) | Elements(_) | Load(_) | Store(_)));
+    let is_plain_access =
+        matches!(inst.kind, Kind::Op(Length(_) | Elements(_) | Load(_) | Store(_)));
     inst.defs().len() / 2 + usize::from(!is_arithmetic(inst) && !is_plain_access)
 }
 

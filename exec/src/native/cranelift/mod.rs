@@ -61,18 +61,28 @@ impl std::fmt::Debug for NativeLowering {
 type Refusal = String;
 
 /// The function as Cranelift's IR, and the settings that suit it.
-fn translate(job: Job<'_>, ops: &inlayer_ir::Context) -> Result<(Function, &'static OwnedTargetIsa), Refusal> {
+fn translate(
+    job: Job<'_>,
+    ops: &inlayer_ir::Context,
+) -> Result<(Function, &'static OwnedTargetIsa), Refusal> {
     let target = target::for_function(job.unit.function)?;
     let lowering = |op: Op| NativeLowering::of(ops.op(op));
     let expanded = expand(job, target::features(target, &|op| lowering(op).is_some()));
-    let function = translate::translate(&expanded, job.linked, &lowering, target.default_call_conv())?;
+    let function =
+        translate::translate(&expanded, job.linked, &lowering, target.default_call_conv())?;
     Ok((function, target))
 }
 
-fn finish(function: Function, target: &OwnedTargetIsa, wants_listing: bool) -> Result<Context, Refusal> {
+fn finish(
+    function: Function,
+    target: &OwnedTargetIsa,
+    wants_listing: bool,
+) -> Result<Context, Refusal> {
     let mut context = Context::for_function(function);
     context.set_disasm(wants_listing);
-    context.compile(&**target, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
+    context
+        .compile(&**target, &mut ControlPlane::default())
+        .map_err(|error| format!("{:?}", error.inner))?;
     Ok(context)
 }
 
@@ -81,7 +91,9 @@ fn assembled(context: &Context) -> Result<Assembled, Refusal> {
     const ABOVE_THE_FRAME: usize = 128;
     let buffer = &context.compiled_code().ok_or("Cranelift has given no code")?.buffer;
     if !buffer.relocs().is_empty() {
-        return Err("its instructions need a library function that this processor stands in for".into());
+        return Err(
+            "its instructions need a library function that this processor stands in for".into()
+        );
     }
     let frame = buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
     Ok(Assembled { bytes: buffer.data().into(), frame_bytes: frame + ABOVE_THE_FRAME })
@@ -96,7 +108,10 @@ pub(crate) fn print_ir(job: Job<'_>, ops: &inlayer_ir::Context) -> Result<String
     Ok(translate(job, ops)?.0.to_string())
 }
 
-pub(crate) fn print_machine_code(job: Job<'_>, ops: &inlayer_ir::Context) -> Result<String, Refusal> {
+pub(crate) fn print_machine_code(
+    job: Job<'_>,
+    ops: &inlayer_ir::Context,
+) -> Result<String, Refusal> {
     let (function, target) = translate(job, ops)?;
     let code = finish(function, target, true)?.take_compiled_code();
     Ok(code.and_then(|code| code.vcode).unwrap_or_default())

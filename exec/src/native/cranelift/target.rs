@@ -31,13 +31,18 @@ pub(super) fn optimizing() -> Result<&'static OwnedTargetIsa, Refusal> {
 }
 
 /// Fails if compiling `function` could take too long at any setting.
-pub(super) fn for_function(function: &Function<Operation>) -> Result<&'static OwnedTargetIsa, Refusal> {
+pub(super) fn for_function(
+    function: &Function<Operation>,
+) -> Result<&'static OwnedTargetIsa, Refusal> {
     static IN_ORDER: Target = LazyLock::new(|| host("none", "backtracking"));
     static QUICK: Target = LazyLock::new(|| host("none", "single_pass"));
     let load = Load::of(function);
     let is_large = load.size > MAX_OPTIMIZED_SIZE || load.crossings > MAX_OPTIMIZED_CROSSINGS;
     let target = if load.arguments.saturating_mul(load.widest_jump) > MAX_ARGUMENT_VISITS {
-        return Err(format!("Cranelift would stall on a jump that passes {} values", load.widest_jump));
+        return Err(format!(
+            "Cranelift would stall on a jump that passes {} values",
+            load.widest_jump
+        ));
     } else if is_large && load.branches > MAX_BRANCHES_IF_LARGER {
         return Err(format!("Cranelift would stall on its {} branches and calls", load.branches));
     } else if is_large {
@@ -51,7 +56,10 @@ pub(super) fn for_function(function: &Function<Operation>) -> Result<&'static Ow
 }
 
 /// Where x86 lacks an instruction, Cranelift would call a library by name.
-pub(super) fn features<'a>(target: &OwnedTargetIsa, has_custom: &'a dyn Fn(inlayer_ir::Op) -> bool) -> Features<'a> {
+pub(super) fn features<'a>(
+    target: &OwnedTargetIsa,
+    has_custom: &'a dyn Fn(inlayer_ir::Op) -> bool,
+) -> Features<'a> {
     Features { rounding: target.has_round(), fma: target.has_native_fma(), has_custom }
 }
 

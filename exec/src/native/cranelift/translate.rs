@@ -46,8 +46,16 @@ pub(super) fn type_of(scalar: Scalar) -> Type {
     }
 }
 
-fn signature(call_conv: CallConv, params: impl Iterator<Item = Type>, results: impl Iterator<Item = Type>) -> Signature {
-    Signature { params: params.map(AbiParam::new).collect(), returns: results.map(AbiParam::new).collect(), call_conv }
+fn signature(
+    call_conv: CallConv,
+    params: impl Iterator<Item = Type>,
+    results: impl Iterator<Item = Type>,
+) -> Signature {
+    Signature {
+        params: params.map(AbiParam::new).collect(),
+        returns: results.map(AbiParam::new).collect(),
+        call_conv,
+    }
 }
 
 pub(super) fn translate<'a>(
@@ -129,7 +137,8 @@ impl<'a> Translator<'a> {
     /// Fails if `condition` is `when`.
     pub(super) fn fail_if(&mut self, condition: Value, when: bool) {
         let (failure, onwards) = (self.failure(), self.cursor.func.dfg.make_block());
-        let is_cold = self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
+        let is_cold =
+            self.cursor.current_block().is_some_and(|block| self.cursor.func.layout.is_cold(block));
         let [then, otherwise] = if when { [failure, onwards] } else { [onwards, failure] };
         self.ins().brif(condition, then, &[], otherwise, &[]);
         self.enter(onwards, is_cold);
@@ -164,7 +173,8 @@ impl<'a> Translator<'a> {
                 self.enter(block, self.function.labels[label.index()].is_cold);
                 for param in inst.defs() {
                     let ty = self.type_of(param);
-                    self.values[param.index()] = Some(self.cursor.func.dfg.append_block_param(block, ty));
+                    self.values[param.index()] =
+                        Some(self.cursor.func.dfg.append_block_param(block, ty));
                 }
             }
             Kind::Jump(label) => {
@@ -221,7 +231,9 @@ impl<'a> Translator<'a> {
                 self.ins().store(flags, operands[0], base, place.offset);
                 return None;
             }
-            Machine::ReadFlag => self.ins().atomic_load(result?, MemFlagsData::trusted(), operands[0]),
+            Machine::ReadFlag => {
+                self.ins().atomic_load(result?, MemFlagsData::trusted(), operands[0])
+            }
             Machine::FrameAddress(offset) => {
                 let frame = self.frame;
                 self.ins().stack_addr(WORD, frame, offset)
@@ -229,7 +241,11 @@ impl<'a> Translator<'a> {
             Machine::StackPointer => self.ins().get_stack_pointer(WORD),
             Machine::Call => {
                 let params = function.uses(inst)[1..].iter().map(|&arg| self.type_of(arg));
-                return self.call(signature(self.call_conv, params, result.into_iter()), operands[0], &operands[1..]);
+                return self.call(
+                    signature(self.call_conv, params, result.into_iter()),
+                    operands[0],
+                    &operands[1..],
+                );
             }
             Machine::Service => {
                 let meter = self.value(function.params().next()?);
@@ -241,7 +257,9 @@ impl<'a> Translator<'a> {
                 return self.call(gate::signature(), gate, &[meter]);
             }
             Machine::Custom(helper) => {
-                let Helper::Host(host) = &self.linked.tables.helpers[helper as usize] else { return None };
+                let Helper::Host(host) = &self.linked.tables.helpers[helper as usize] else {
+                    return None;
+                };
                 ((self.lowering)(host.op)?.0)(&mut self.cursor, &operands)
             }
         })

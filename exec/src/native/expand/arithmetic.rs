@@ -19,10 +19,14 @@ impl Expander<'_> {
     #[inline]
     pub(super) fn prim(&mut self, prim: Prim, operands: &[Reg]) -> Reg {
         match (prim.operator, prim.scalar.kind()) {
-            (Add | Sub | Mul | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge, _) if prim.scalar.bits() >= 32 => {
+            (Add | Sub | Mul | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge, _)
+                if prim.scalar.bits() >= 32 =>
+            {
                 self.code.prim(prim, operands)
             }
-            (operator, _) if let Some(target) = operator.target() => self.conversion(operands[0], target),
+            (operator, _) if let Some(target) = operator.target() => {
+                self.conversion(operands[0], target)
+            }
             (Reinterpret, _) => self.code.retype(operands[0], Ty::Scalar(prim.result())),
             (_, ScalarKind::Bool) => self.code.prim(prim, operands),
             (_, ScalarKind::Float) => self.on_floats(prim, operands),
@@ -80,7 +84,8 @@ impl Expander<'_> {
     fn unsigned_to_float(&mut self, number: Reg, to: Scalar) -> Reg {
         let signed = self.code.convert(number, Scalar::Int);
         let is_large = self.code.apply_with(Lt, signed, 0);
-        let halves = [self.code.apply_with(ShrUnsigned, signed, 1), self.code.apply_with(And, signed, 1)];
+        let halves =
+            [self.code.apply_with(ShrUnsigned, signed, 1), self.code.apply_with(And, signed, 1)];
         let half = self.code.apply(Or, &halves);
         let fitting = self.code.select(is_large, half, signed);
         let float = self.code.convert(fitting, to);
@@ -98,7 +103,8 @@ impl Expander<'_> {
         let excess = self.code.apply(Sub, &[number, half]);
         let [small, excess] = [number, excess].map(|float| self.code.convert(float, Scalar::Int));
         let zero = self.code.int(0);
-        let (small, large) = (self.choose(Gt, small, zero), self.code.apply_with(Xor, excess, i64::MIN));
+        let (small, large) =
+            (self.choose(Gt, small, zero), self.code.apply_with(Xor, excess, i64::MIN));
         let is_large = self.code.apply(Ge, &[number, half]);
         let bits = self.code.select(is_large, large, small);
         self.code.convert(bits, Scalar::U64)
@@ -110,7 +116,10 @@ impl Expander<'_> {
         match operator {
             CheckedNeg | NegOverflows => {
                 let operands = [self.code.integer(0, scalar), a];
-                self.prim(if operator == CheckedNeg { CheckedSub } else { SubOverflows }.on(scalar), &operands)
+                self.prim(
+                    if operator == CheckedNeg { CheckedSub } else { SubOverflows }.on(scalar),
+                    &operands,
+                )
             }
             DivOverflows if !scalar.is_signed() => self.code.constant(0, Ty::BOOL),
             DivOverflows => {
@@ -126,7 +135,9 @@ impl Expander<'_> {
                 self.prim(Div.on(scalar), operands)
             }
             Abs if !scalar.is_signed() => a,
-            Div | Rem | FloorDiv | FloorMod | MulHigh | SaturatingAdd | SaturatingSub if scalar.bits() < 64 => {
+            Div | Rem | FloorDiv | FloorMod | MulHigh | SaturatingAdd | SaturatingSub
+                if scalar.bits() < 64 =>
+            {
                 self.in_64_bits(prim, operands)
             }
             _ if scalar.bits() < 32 => self.in_64_bits(prim, operands),
@@ -149,7 +160,8 @@ impl Expander<'_> {
 
     fn saturate(&mut self, operator: Operator, a: Reg, b: Reg) -> Reg {
         let scalar = self.code.ty(a).scalar();
-        let (wrapping, telling) = if operator == SaturatingAdd { (Add, AddOverflows) } else { (Sub, SubOverflows) };
+        let (wrapping, telling) =
+            if operator == SaturatingAdd { (Add, AddOverflows) } else { (Sub, SubOverflows) };
         let bound = if scalar.is_signed() {
             // It overflows on the side of the first operand.
             let sign = self.code.apply_with(Shr, a, 63);
@@ -157,7 +169,8 @@ impl Expander<'_> {
         } else {
             self.code.integer(if operator == SaturatingAdd { -1 } else { 0 }, scalar)
         };
-        let (result, overflows) = (self.code.apply(wrapping, &[a, b]), self.code.apply(telling, &[a, b]));
+        let (result, overflows) =
+            (self.code.apply(wrapping, &[a, b]), self.code.apply(telling, &[a, b]));
         self.code.select(overflows, bound, result)
     }
 
@@ -184,7 +197,8 @@ impl Expander<'_> {
                 self.code.apply(wrapping, &wide)
             }
             SaturatingAdd | SaturatingSub => {
-                let exact = self.code.apply(if operator == SaturatingAdd { Add } else { Sub }, &wide);
+                let exact =
+                    self.code.apply(if operator == SaturatingAdd { Add } else { Sub }, &wide);
                 return self.clamp(exact, scalar);
             }
             MulHigh => {
@@ -195,7 +209,8 @@ impl Expander<'_> {
                 let count = self.code.apply_with(And, wide[1], bits - 1);
                 self.code.apply(operator, &[wide[0], count])
             }
-            ShrUnsigned | RotateLeft | RotateRight | LeadingZeros | TrailingZeros | CountOnes | SwapBytes => {
+            ShrUnsigned | RotateLeft | RotateRight | LeadingZeros | TrailingZeros | CountOnes
+            | SwapBytes => {
                 let padded = self.code.retype(operands[0], Ty::INT);
                 self.on_bits(operator, [padded, wide[wide.len() - 1]], bits)
             }
@@ -236,7 +251,11 @@ impl Expander<'_> {
             }
             _ => {
                 // A rotation is a shift of two copies side by side.
-                let copies = if operator == ShrUnsigned { padded } else { code.apply_with(Mul, padded, 1 << bits | 1) };
+                let copies = if operator == ShrUnsigned {
+                    padded
+                } else {
+                    code.apply_with(Mul, padded, 1 << bits | 1)
+                };
                 let count = if operator == RotateLeft { code.apply(Neg, &[count]) } else { count };
                 let count = code.apply_with(And, count, bits - 1);
                 code.apply(ShrUnsigned, &[copies, count])

@@ -149,7 +149,8 @@ impl Expander<'_> {
 
     fn call_entry(&mut self, slot: Reg, args: &[Reg], results: &[Ty]) -> Regs {
         let mut uses = Regs::from_slice(&[slot, self.meter, self.depth]);
-        let types: smallvec::SmallVec<[Ty; 16]> = args.iter().map(|&arg| self.code.ty(arg)).collect();
+        let types: smallvec::SmallVec<[Ty; 16]> =
+            args.iter().map(|&arg| self.code.ty(arg)).collect();
         for (&arg, passage) in args.iter().zip(passages(types.into_iter())) {
             match passage {
                 Passage::Overflow(place) => self.write_buffer(place, arg),
@@ -180,7 +181,8 @@ impl Expander<'_> {
             return self.call_host(direct, words, results);
         }
         let (service, helper) = (self.address(services::help as *const ()), self.address(helper));
-        let uses = [service, self.meter, helper, self.buffer_of(words), self.code.int(words.len() as i64)];
+        let uses =
+            [service, self.meter, helper, self.buffer_of(words), self.code.int(words.len() as i64)];
         self.call_out(&uses, |_| Ty::INT, results)
     }
 

@@ -72,7 +72,8 @@ fn at(offset: usize) -> Place {
 pub(crate) fn expand(job: Job<'_>, features: Features<'_>) -> Expanded {
     let source = job.unit.function;
     let (params, result) = calls::native_signature(&job.slot.signature);
-    let (mut code, params) = Writer::new(&params, result.into_iter().collect(), source.insts.len() + 32);
+    let (mut code, params) =
+        Writer::new(&params, result.into_iter().collect(), source.insts.len() + 32);
     // The labels keep their numbers.
     for info in &source.labels[1..] {
         let label = code.label();
@@ -82,7 +83,9 @@ pub(crate) fn expand(job: Job<'_>, features: Features<'_>) -> Expanded {
     }
     let mut owners = vec![0; if job.unit.owners.is_empty() { 0 } else { source.types.len() }];
     (1..).zip(job.unit.owners).for_each(|(number, owner)| owners[owner.index()] = number);
-    let is_call = |inst: &Inst<Operation>| matches!(inst.kind, Kind::Op(Operation::Call(_) | Operation::CallValue(_)));
+    let is_call = |inst: &Inst<Operation>| {
+        matches!(inst.kind, Kind::Op(Operation::Call(_) | Operation::CallValue(_)))
+    };
     let mut expander = Expander {
         job,
         features,
@@ -148,7 +151,9 @@ impl Expander<'_> {
         source.uses(inst).iter().for_each(|&reg| uses.push(self.operand(reg)));
         self.site = inst.site;
         self.code.site = Cause::Site.at(inst.site);
-        let types = || inst.defs().map(|def| plain(source.ty(def))).collect::<smallvec::SmallVec<[Ty; 8]>>();
+        let types = || {
+            inst.defs().map(|def| plain(source.ty(def))).collect::<smallvec::SmallVec<[Ty; 8]>>()
+        };
         let results = match inst.kind {
             Kind::Prim(prim) => {
                 let result = self.prim(prim, &uses);
@@ -167,7 +172,8 @@ impl Expander<'_> {
             Kind::Op(Operation::CallValue(ty)) => self.call_value(ty, &uses, &types()),
             Kind::Op(Operation::Helper(helper)) => self.helper(helper, &uses, &types()),
             Kind::Op(operation) => {
-                let is_object = source.uses(inst).first().is_some_and(|&reg| source.ty(reg) == Ty::Object);
+                let is_object =
+                    source.uses(inst).first().is_some_and(|&reg| source.ty(reg) == Ty::Object);
                 self.on_object(operation, &uses, is_object, &types())
             }
         };

@@ -22,7 +22,13 @@ type Element = (Regs, Place);
 
 impl Expander<'_> {
     /// `is_object` says that the first operand is surely no tag.
-    pub(super) fn on_object(&mut self, operation: Operation, uses: &[Reg], is_object: bool, results: &[Ty]) -> Regs {
+    pub(super) fn on_object(
+        &mut self,
+        operation: Operation,
+        uses: &[Reg],
+        is_object: bool,
+        results: &[Ty],
+    ) -> Regs {
         match operation {
             Operation::Length(_) => return smallvec![self.read(uses[0], LENGTH)],
             Operation::Elements(_) => return smallvec![self.read(uses[0], ELEMENTS)],
@@ -30,7 +36,10 @@ impl Expander<'_> {
             Operation::Wrap => return self.wrap(uses[0], uses[1]),
             Operation::Load(access) => {
                 let element = self.element(access.storage, uses[1], uses[2]);
-                return (0..).zip(results).map(|(word, &ty)| self.read_word(&element, word, ty)).collect();
+                return (0..)
+                    .zip(results)
+                    .map(|(word, &ty)| self.read_word(&element, word, ty))
+                    .collect();
             }
             Operation::Check => {
                 let is_inside = self.is_below(uses[0], uses[1]);
@@ -52,10 +61,17 @@ impl Expander<'_> {
             Operation::Retain => self.retain(uses[0], is_object),
             Operation::Release => self.release(uses[0], is_object),
             Operation::ReleaseAll(cleanup) => {
-                let args = [self.address(self.job.linked), self.code.int(cleanup.into()), self.frame_address(0)];
+                let args = [
+                    self.address(self.job.linked),
+                    self.code.int(cleanup.into()),
+                    self.frame_address(0),
+                ];
                 self.service(services::release_all as *const (), &args);
             }
-            Operation::Tick | Operation::Call(_) | Operation::CallValue(_) | Operation::Helper(_) => {
+            Operation::Tick
+            | Operation::Call(_)
+            | Operation::CallValue(_)
+            | Operation::Helper(_) => {
                 unreachable!("these are no operations on objects")
             }
         }
@@ -92,14 +108,21 @@ impl Expander<'_> {
     }
 
     fn read_word(&mut self, (operands, place): &Element, word: i32, ty: Ty) -> Reg {
-        self.code.value(Machine::Read(Place { offset: place.offset + 8 * word, ..*place }), operands, ty)
+        self.code.value(
+            Machine::Read(Place { offset: place.offset + 8 * word, ..*place }),
+            operands,
+            ty,
+        )
     }
 
     fn write_words(&mut self, (operands, place): &Element, words: &[Reg]) {
         for (index, &word) in (0..).zip(words) {
             let mut uses = operands.clone();
             uses.insert(0, word);
-            self.code.effect(Machine::Write(Place { offset: place.offset + 8 * index, ..*place }), &uses);
+            self.code.effect(
+                Machine::Write(Place { offset: place.offset + 8 * index, ..*place }),
+                &uses,
+            );
         }
     }
 

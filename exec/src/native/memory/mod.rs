@@ -21,7 +21,8 @@ pub(super) enum CodeBlock {
 impl CodeBlock {
     pub(super) fn new(code: &[u8]) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
-        let block = pool::Block::new(code).map(Self::Pooled).or_else(|_| Self::on_own_pages(code))?;
+        let block =
+            pool::Block::new(code).map(Self::Pooled).or_else(|_| Self::on_own_pages(code))?;
         #[cfg(not(target_os = "linux"))]
         let block = Self::on_own_pages(code)?;
         // x86 keeps its instruction caches in step by itself.

@@ -81,7 +81,8 @@ impl Block {
         if let Some(addresses) = pool.chunks.get_mut(&current).and_then(|chunk| chunk.add(code)) {
             return Ok(Self { addresses });
         }
-        let found = pool.chunks.iter_mut().find_map(|(&start, chunk)| Some((start, chunk.add(code)?)));
+        let found =
+            pool.chunks.iter_mut().find_map(|(&start, chunk)| Some((start, chunk.add(code)?)));
         let (start, addresses) = match found {
             Some(found) => found,
             None => {
@@ -100,9 +101,15 @@ impl Block {
 impl Pool {
     fn drop_if_unused(&mut self, start: usize) {
         let is_worth_keeping = |chunk: &Chunk| {
-            start == self.current && chunk.writable.is_some() && chunk.executable.len() == CHUNK_BYTES
+            start == self.current
+                && chunk.writable.is_some()
+                && chunk.executable.len() == CHUNK_BYTES
         };
-        if self.chunks.get(&start).is_some_and(|chunk| chunk.free.is_empty() && !is_worth_keeping(chunk)) {
+        if self
+            .chunks
+            .get(&start)
+            .is_some_and(|chunk| chunk.free.is_empty() && !is_worth_keeping(chunk))
+        {
             self.chunks.remove(&start);
         }
     }
@@ -138,5 +145,6 @@ fn watch_for_forks() {
 
     static WATCHING: Once = Once::new();
     // SAFETY: the handlers are plain functions, which live as long as the process.
-    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) });
+    WATCHING
+        .call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) });
 }

@@ -57,7 +57,12 @@ impl Meter<'_> {
     }
 
     #[cold]
-    fn with_more_stack(&self, lowest: usize, frame_bytes: usize, call: impl FnOnce()) -> Outcome<()> {
+    fn with_more_stack(
+        &self,
+        lowest: usize,
+        frame_bytes: usize,
+        call: impl FnOnce(),
+    ) -> Outcome<()> {
         let (limit, segments) = (&self.native.stack_limit, &self.native.segments);
         let left_at_start = || stack_at(self.start()).map(|stack| self.start() - stack.start);
         if segments.in_use.get() == 0 {
@@ -74,7 +79,8 @@ impl Meter<'_> {
             Some(segment) => segment,
             None => {
                 // Frames count against the heap limit.
-                let allowed = self.limits.heap_bytes.min(MOST_IN_ALL).saturating_sub(segments.in_use.get());
+                let allowed =
+                    self.limits.heap_bytes.min(MOST_IN_ALL).saturating_sub(segments.in_use.get());
                 let room = (3 * segments.in_use.get()).max(FIRST_SEGMENT).max(needed).min(allowed);
                 let for_host = left_at_start().unwrap_or(USUAL_STACK).min(MOST_IN_ALL) + UNASKED;
                 let stack = (room >= needed).then(|| DefaultStack::new(room + for_host).ok());

@@ -1,0 +1,157 @@
+//! Functions are compiled at their first call, and call each other and the host directly.
+
+use inlayer::exec::Listing;
+use inlayer::ir::eval::Fault;
+use inlayer::passes::Threads;
+use inlayer::prelude::*;
+
+use crate::{hostile, parse_main};
+
+fn code_bytes(program: &Program) -> usize {
+    program.committed_memory().committed
+}
+
+/// The entries `f0`, `f1` and so on, of which each adds its number.
+fn adders(count: i64) -> Built<Module> {
+    let mut module = Module::new(Registry::new());
+    for index in 0..count {
+        let mut b = module.function(&format!("f{index}"), &[Type::INT], &[Type::INT])?;
+        let x = b.param(0)?;
+        let sum = b.add(x, index)?;
+        b.return_(&[sum])?;
+        b.finish()?;
+    }
+    Ok(module)
+}
+
+#[test]
+fn only_what_is_called_is_compiled() {
+    for &engine in Engine::ALL {
+        let program = Program::new(&adders(200).unwrap(), engine).unwrap();
+        let at_first = code_bytes(&program);
+        assert_eq!(program.function::<(i64,), i64>("f7").unwrap().call((1,)), Ok(8));
+        let one = code_bytes(&program) - at_first;
+        program.compile_all(&Threads::Automatic).unwrap();
+        let all = code_bytes(&program);
+        assert!(one > 0 && all - at_first > 20 * one, "{one} of {all}");
+        assert_eq!(program.function::<(i64,), i64>("f9").unwrap().call((1,)), Ok(10));
+        assert_eq!(code_bytes(&program), all);
+    }
+}
+
+#[test]
+fn threads_race_to_the_first_calls() {
+    let module = parse_main(&hostile::many_functions(4000));
+    let main = |engine| Program::new(&module, engine).unwrap().function::<(i64,), i64>("main");
+    let expected = main(Engine::Interpreter).unwrap().call((3,));
+    for &engine in Engine::ALL {
+        let (main, start) = (main(engine).unwrap(), std::sync::Barrier::new(8));
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    start.wait();
+                    assert_eq!(main.call((3,)), expected);
+                });
+            }
+        });
+    }
+}
+
+#[test]
+fn a_program_does_not_see_later_edits_of_its_module() {
+    for &engine in Engine::ALL {
+        let mut module = adders(2).unwrap();
+        let program = Program::new(&module, engine).unwrap();
+        module.set_entries(&["f0"]).unwrap();
+        optimize(&mut module).unwrap();
+        drop(module);
+        assert_eq!(program.function::<(i64,), i64>("f1").unwrap().call((1,)), Ok(2));
+    }
+}
+
+#[test]
+fn a_host_function_borrows_slices_and_strings() {
+    let mut registry = Registry::new();
+    let weigh = |xs: &[f64], unit: &str, scale: f32, skipped: u8| {
+        assert!(skipped < 9, "too many");
+        xs[usize::from(skipped)..].iter().sum::<f64>() * f64::from(scale) + unit.len() as f64
+    };
+    registry.define_function("my::weigh", Effects::EXTERNAL, weigh).unwrap();
+    let text = "graph @main(%xs : Slice(float), %unit : str, %scale : f32, %skipped : u8):
+        %weight : float = my::weigh(%xs, %unit, %scale, %skipped)
+        return (%weight)";
+    let module = Parser::new(registry).parse(text).unwrap();
+    for &engine in Engine::ALL {
+        let program = Program::new(&module, engine).unwrap();
+        let main = program.function::<(&[f64], &str, f32, u8), f64>("main").unwrap();
+        assert_eq!(main.call((&[1.0, 2.0, 4.0], "kg", 0.5, 1)), Ok(5.0));
+        let error = main.call((&[], "", 0.5, 9)).unwrap_err();
+        assert!(error.fault.to_string().contains("too many"), "{error}");
+    }
+}
+
+#[test]
+fn a_typed_call_takes_sixteen_arguments() {
+    type Args = (i8, f64, u16, f32, i64, u8, i32, u64, i16, u32, f64, bool, i64, i64, f32, i128);
+    let types = "i8 float u16 f32 int u8 i32 u64 i16 u32 float bool int int f32 i128".split(' ');
+    let params: Vec<_> = types.enumerate().map(|(at, ty)| format!("%p{at} : {ty}")).collect();
+    let module = parse_main(&format!(
+        "graph @main({}):\nreturn (%p15, %p14, %p13, %p8, %p0)",
+        params.join(", ")
+    ));
+    for &engine in Engine::ALL {
+        let program = Program::new(&module, engine).unwrap();
+        let main = program.function::<Args, (i128, f32, i64, i16, i8)>("main").unwrap();
+        let args = (-1, 2.0, 3, 4.0, 5, 6, 7, 8, -9, 10, 11.0, true, 13, 14, 15.0, i128::MIN);
+        assert_eq!(main.call(args), Ok((i128::MIN, 15.0, 14, -9, -1)));
+    }
+}
+
+#[test]
+fn fuel_compiles_only_the_functions_that_it_meters() {
+    for &engine in Engine::ALL {
+        let program = Program::new(&adders(200).unwrap(), engine).unwrap();
+        let at_first = code_bytes(&program);
+        program.compile_all(&Threads::None).unwrap();
+        let all = code_bytes(&program);
+        let mut worker = Worker::new(RunLimits { fuel: Some(0), ..RunLimits::default() });
+        let f3 = program.function::<(i64,), i64>("f3").unwrap();
+        assert_eq!(f3.call_with(&mut worker, &mut (), (1,)).unwrap_err().fault, Fault::Fuel);
+        assert!(20 * (code_bytes(&program) - all) < all - at_first);
+    }
+}
+
+#[test]
+fn the_lir_of_a_loop_has_no_check_and_no_count() {
+    let module = parse_main(
+        "graph @main(%xs : int[]):
+        %true : bool = prim::Constant[value=1]()
+        %n : int = list::len(%xs)
+        %r : int = prim::Loop(%n, %true, %n)
+        block0(%i : int, %most : int):
+        %x : int = list::get(%xs, %i)
+        %is_more : bool = int::gt(%x, %most)
+        %next : int = prim::If(%is_more)
+        block0():
+        -> (%x)
+        block1():
+        -> (%most)
+        -> (%true, %next)
+        return (%r)",
+    );
+    let program = Program::new(&module, Engine::Interpreter).unwrap();
+    insta::assert_snapshot!(program.listing(Listing::Lir).unwrap());
+}
+
+#[test]
+fn the_lir_passes_counts_on_to_a_concatenation() {
+    let module = parse_main(
+        "graph @main(%n : int):
+        %one : int[] = list::new(%n)
+        %many : int[] = list::repeat(%one, %n)
+        %all : int[] = list::concat(%many, %one)
+        return (%all)",
+    );
+    let program = Program::new(&module, Engine::Interpreter).unwrap();
+    insta::assert_snapshot!(program.listing(Listing::Lir).unwrap());
+}

@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Duration;
 
+use inlayer::exec::TypedFunction;
 use inlayer::passes::Threads;
 use inlayer::prelude::*;
 
@@ -26,10 +27,10 @@ fn looping(registry: &Arc<Registry>, call: &str, engine: Engine) -> TypedFunctio
         "graph @main(%n : int):
         %true : bool = prim::Constant[value=1]()
         %zero : int = prim::Constant[value=0]()
-        %step : Function((int, int) -> int) = prim::Constant[name=\"step\"]()
-        %other : Function((int, int) -> int) = prim::Constant[name=\"other\"]()
+        %step : Function(int, int -> int) = prim::Constant[name=\"step\"]()
+        %other : Function(int, int -> int) = prim::Constant[name=\"other\"]()
         %is_positive : bool = int::gt(%n, %zero)
-        %chosen : Function((int, int) -> int) = prim::If(%is_positive)
+        %chosen : Function(int, int -> int) = prim::If(%is_positive)
         block0():\n-> (%step)\nblock1():\n-> (%other)
         %r : int = prim::Loop(%n, %true, %zero)
         block0(%i : int, %sum : int):

@@ -1,6 +1,6 @@
 //! Functions are compiled at their first call, and call each other and the host directly.
 
-use inlayer::exec::Listing;
+use inlayer::exec::{Listing, MemoryReport, WorkerPool};
 use inlayer::ir::eval::Fault;
 use inlayer::passes::Threads;
 use inlayer::prelude::*;
@@ -154,4 +154,51 @@ fn the_lir_passes_counts_on_to_a_concatenation() {
     );
     let program = Program::new(&module, Engine::Interpreter).unwrap();
     insta::assert_snapshot!(program.listing(Listing::Lir).unwrap());
+}
+
+#[test]
+fn a_report_counts_the_graphs_that_a_program_shares_once() {
+    let module = parse_main(&hostile::many_functions(4000));
+    let (program, pool) = (Program::new(&module, Engine::Interpreter).unwrap(), WorkerPool::new());
+    let together = MemoryReport::new([&module], [&program], &pool);
+    let alone = MemoryReport::new([], [&program], &pool);
+    assert!(
+        alone.code.live > together.graphs.live && together.code.live < together.graphs.live / 2
+    );
+}
+
+#[test]
+fn more_programs_and_workers_live_than_a_process_has_mappings() {
+    let engine = *Engine::ALL.last().unwrap();
+    let module = adders(1).unwrap();
+    let start = |index: i64| {
+        let f0 = Program::new(&module, engine).unwrap().function::<(i64,), i64>("f0").unwrap();
+        let mut worker = Worker::default();
+        assert_eq!(f0.call_with(&mut worker, &mut (), (index,)), Ok(index));
+        (f0, worker)
+    };
+    let mut all: Vec<_> = (0..100_000).map(start).collect();
+    assert!(all.iter_mut().all(|(f0, worker)| f0.call_with(worker, &mut (), (1,)) == Ok(1)));
+}
+
+#[test]
+fn a_host_function_has_the_stack_of_its_thread() {
+    fn descend(levels: i64) -> i64 {
+        let frame = std::hint::black_box([1_u8; 1024]);
+        if levels == 0 {
+            0
+        } else {
+            descend(levels - 1) + i64::from(std::hint::black_box(&frame)[0])
+        }
+    }
+    let mut registry = Registry::new();
+    registry.define_function("my::descend", Effects::EXTERNAL, descend).unwrap();
+    let text = "graph @main(%n : int):\n%r : int = my::descend(%n)\nreturn (%r)";
+    let module = Parser::new(registry).parse(text).unwrap();
+    let run = move || {
+        for main in crate::compile(&module) {
+            assert_eq!(main.call(&[Data::Int(65_536)]), Ok(Data::Int(65_536)));
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 20).spawn(run).unwrap().join().unwrap();
 }

@@ -1,9 +1,10 @@
 //! Adding up memory, with what is shared counted once.
 
+use std::ptr;
 use std::sync::Arc;
 
-use inlayer_ir::{Buffer, Memory, Module};
-use rustc_hash::FxHashMap;
+use inlayer_ir::{Buffer, Graph, Memory, Module};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Program, WorkerPool};
 
@@ -17,7 +18,7 @@ pub struct MemoryReport {
     pub tables: Memory,
     /// The buffers that any module or program uses.
     pub buffers: Memory,
-    /// The programs, with their executable pages.
+    /// The programs, with their machine code, and the graphs that only they have.
     pub code: Memory,
     /// The workers' heaps and stacks.
     pub workers: Memory,
@@ -40,11 +41,24 @@ impl MemoryReport {
             .chain(programs.values().flat_map(|program| program.buffers()));
         let buffers: FxHashMap<usize, &Buffer> =
             used.map(|buffer| (buffer.address(), buffer)).collect();
+        // A program shares each graph with its module, until that edits it.
+        let mut counted: FxHashSet<*const Graph> =
+            modules.iter().flat_map(|module| module.graphs.iter()).map(ptr::from_ref).collect();
+        let shared: Memory = programs
+            .values()
+            .flat_map(|program| program.0.compiler.module.graphs.iter())
+            .filter(|&graph| !counted.insert(graph))
+            .map(Graph::committed_memory)
+            .sum();
+        let code: Memory = programs.values().map(|program| program.committed_memory()).sum();
         Self {
             graphs: modules.iter().map(|module| module.graphs.committed_memory()).sum(),
             tables: modules.iter().map(|module| module.context.committed_memory()).sum(),
             buffers: buffers.values().map(|buffer| buffer.committed_memory()).sum(),
-            code: programs.values().map(|program| program.committed_memory()).sum(),
+            code: Memory {
+                committed: code.committed - shared.committed,
+                live: code.live - shared.live,
+            },
             workers: workers.committed_memory(),
         }
     }

@@ -97,7 +97,8 @@ impl Places {
             for (index, &reg) in uses.iter().enumerate() {
                 let root = self.root(reg);
                 // The second operand is the length of a check, and the address of an access.
-                if !root.is_constant() && !(ignored && index == 1) {
+                let is_read = !ignored || index != 1;
+                if is_read && !root.is_constant() {
                     self.reads[root.index()] += 1;
                 }
             }

@@ -98,6 +98,7 @@ unsafe fn pass_on(meter: &Meter<'_>, depth: usize, mut registers: InRegisters) -
 /// # Safety
 /// Native code has called, and does not run again while the result is in use.
 #[inline]
+#[expect(clippy::mut_from_ref, reason = "the meter has only the address of the run")]
 pub(super) unsafe fn run_of<'m, 'r>(meter: &'m Meter<'r>) -> &'m mut Run<'r> {
     // SAFETY: `NativeCode::call` has lent its run through the meter.
     unsafe { &mut *std::ptr::with_exposed_provenance_mut(meter.native.run.get()) }

@@ -98,9 +98,9 @@ pub(super) unsafe extern "C" fn destroy(meter: &Meter<'_>, object: u64) {
 /// Makes the meter's callee the slot that calls `function` as a `ty`.
 pub(super) unsafe extern "C" fn bridge(meter: &Meter<'_>, function: u64, ty: u64) {
     // SAFETY: see the module.
-    if let Some(slot) =
-        unsafe { run_of(meter).bridge(Ref::from_word(function), Type::from_bits(ty as u32)) }
-    {
+    let found =
+        unsafe { run_of(meter).bridge(Ref::from_word(function), Type::from_bits(ty as u32)) };
+    if let Some(slot) = found {
         meter.native.callee.set(std::ptr::from_ref(slot).expose_provenance());
     }
 }

@@ -25,8 +25,8 @@ macro_rules! define_vector_from_parts {
         /// The parts are those of a vector of `scalar`s.
         unsafe fn vector_from_parts(scalar: Scalar, parts: (*mut u8, usize, usize)) -> Option<Elements> {
             let (data, len, capacity) = parts;
-            // SAFETY: by the caller's promise.
             $(if scalar == Scalar::$variant {
+                // SAFETY: by the caller's promise.
                 return Some(Elements::$variant(unsafe { Vec::from_raw_parts(data.cast(), len, capacity) }));
             })*
             None

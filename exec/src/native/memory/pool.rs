@@ -144,7 +144,8 @@ fn watch_for_forks() {
     }
 
     static WATCHING: Once = Once::new();
-    // SAFETY: the handlers are plain functions, which live as long as the process.
-    WATCHING
-        .call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) });
+    WATCHING.call_once(|| {
+        // SAFETY: the handlers are plain functions, which live as long as the process.
+        unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+    });
 }

@@ -24,12 +24,14 @@ const MOST_IN_ALL: usize = 1 << 30;
 /// More than the frames between this code and the function that it calls.
 const SLACK: usize = 2 << 10;
 
+type Idle = Vec<(DefaultStack, usize)>;
+
 /// The segments of one run, which end with it.
 #[derive(Default)]
 pub(crate) struct Segments {
     /// Those that are not in use, the next last, each with its room for calls.
-    #[expect(clippy::box_collection, reason = "nearly every run makes this, and never uses it")]
-    idle: RefCell<Option<Box<Vec<(DefaultStack, usize)>>>>,
+    /// They are boxed because nearly every run makes this, and never uses it.
+    idle: RefCell<Option<Box<Idle>>>,
     /// The room for calls in those that are.
     in_use: Cell<usize>,
 }

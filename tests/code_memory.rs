@@ -1,7 +1,7 @@
 //! Executable memory when the system refuses it, and across a fork. Both concern the whole process,
 //! so this program has one test.
 
-#![cfg(all(target_os = "linux", feature = "jit"))]
+#![cfg(all(target_os = "linux", target_env = "gnu", feature = "jit"))]
 
 use inlayer::passes::Threads;
 use inlayer::prelude::*;
@@ -20,15 +20,16 @@ fn at_one(program: &Program) -> Result<i64, String> {
     program.function::<(i64,), i64>("main").unwrap().call((1,)).map_err(|error| error.to_string())
 }
 
-/// Code lies in files in memory, so a process that can open no file gets none.
-fn without_files<T>(work: impl FnOnce() -> T) -> T {
+/// glibc has reserved the heap of a thread beforehand, unless it is the main one. So on such a thread
+/// only new mappings fail.
+fn without_mappings<T>(work: impl FnOnce() -> T) -> T {
     let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the calls get valid limits.
     unsafe {
-        assert_eq!(libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut usual), 0);
-        assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 0, ..usual }), 0);
+        assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &raw mut usual), 0);
+        assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: 0, ..usual }), 0);
         let outcome = work();
-        assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &raw const usual), 0);
+        assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &raw const usual), 0);
         outcome
     }
 }
@@ -47,9 +48,13 @@ fn holds_in_a_child(check: impl FnOnce() -> bool) -> bool {
 
 #[test]
 fn code_survives_a_refusal_and_a_fork() {
+    std::thread::spawn(refuse_and_fork).join().unwrap();
+}
+
+fn refuse_and_fork() {
     const REFUSED: &str = "the system has refused memory for native code";
     let first = adding(10);
-    let (ahead, called) = without_files(|| (first.compile_all(&Threads::None), at_one(&first)));
+    let (ahead, called) = without_mappings(|| (first.compile_all(&Threads::None), at_one(&first)));
     assert!(ahead.unwrap_err().to_string().contains(REFUSED));
     assert!(called.unwrap_err().contains(REFUSED));
     assert_eq!(at_one(&first), Ok(11));

@@ -113,7 +113,8 @@ fn a_cheap_branch_becomes_a_select_and_a_constant_divisor_needs_no_division() {
         cranelift_ir(&module),
         Program::new(&module, Engine::Jit).unwrap().listing(Listing::MachineCode).unwrap(),
     );
-    assert!(listing.contains("select") && !listing.contains("brif"), "{listing}");
+    // The one branch is that on the depth of calls.
+    assert!(listing.contains("select") && listing.matches("brif").count() == 1, "{listing}");
     assert!(code.contains("mul") && !code.contains("div"), "{code}");
 }
 

@@ -28,8 +28,9 @@ pub struct Interpreted {
 
 pub(super) struct Compiler {
     pub(super) engine: Engine,
-    /// They never move, and stay for as long as the program does.
-    slots: boxcar::Vec<Slot>,
+    /// They never move, and stay for as long as the program does. They are boxed because the vector
+    /// starts with room for 32, and most programs need one.
+    slots: boxcar::Vec<Box<Slot>>,
     slot_indices: Mutex<FxHashMap<Callable, usize>>,
     interpreted: Mutex<Vec<Interpreted>>,
     /// What the slots and their code take, and the part of that which is executable.
@@ -114,7 +115,7 @@ impl Compiler {
 
     /// The slots, from this index on, in the order in which they were first needed.
     pub(super) fn slots_from(&self, first: usize) -> Vec<&Slot> {
-        (first..lock(&self.slot_indices).len()).map(|index| &self.slots[index]).collect()
+        (first..lock(&self.slot_indices).len()).map(|index| self.slot_at(index)).collect()
     }
 
     pub(super) fn slot_index(&self, callable: Callable) -> usize {
@@ -127,7 +128,7 @@ impl Compiler {
             };
             let slot = Slot::new(callable, ty, signature, entry);
             self.code_bytes.fetch_add(slot.committed_memory().committed, Relaxed);
-            self.slots.push(slot)
+            self.slots.push(Box::new(slot))
         })
     }
 
@@ -159,7 +160,9 @@ impl Compiler {
     }
 
     pub(super) fn code_memory(&self) -> Memory {
-        Memory::exactly(self.code_bytes.load(Relaxed))
+        // The vector doubles its room, and has a flag beside each pointer.
+        let room = (self.slots.count() + 32).next_power_of_two() - 32;
+        Memory::exactly(self.code_bytes.load(Relaxed) + room * 2 * size_of::<usize>())
             + Memory::of_map(&lock(&self.slot_indices))
             + self.survey.committed_memory()
     }

@@ -168,6 +168,7 @@ impl Helper {
     }
 
     /// The Rust function, if compiled code can call it itself.
+    #[cfg(feature = "native")]
     pub(crate) fn direct(&self) -> Option<&Direct> {
         let Self::Host(op) = self else { return None };
         if let HostCall::Direct(direct) = &op.call { Some(direct) } else { None }

@@ -23,7 +23,9 @@ pub(crate) use gauge::Gauge;
 pub(crate) use linked::Linked;
 pub use meter::RunLimits;
 pub(crate) use meter::{Meter, Mode};
-pub(crate) use object::{Object, Ref, retain};
+#[cfg(feature = "native")]
+pub(crate) use object::Object;
+pub(crate) use object::{Ref, retain};
 pub(crate) use run::{Functions, Run};
 pub(crate) use slot::{Code, Slot};
 pub(crate) use store::Store;

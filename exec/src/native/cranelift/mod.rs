@@ -1,6 +1,7 @@
 //! The Cranelift back end: a thin translation of the [machine level](super::machine) of the LIR.
 
 mod gate;
+mod invariants;
 mod load;
 mod scalars;
 mod target;

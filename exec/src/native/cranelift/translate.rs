@@ -12,7 +12,7 @@ use inlayer_value::scalar::Scalar;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{NativeLowering, Refusal, gate};
+use super::{NativeLowering, Refusal, gate, invariants};
 use crate::abi::Helper;
 use crate::lir::{Function, Inst, Kind, Label, Reg};
 use crate::native::machine::{Expanded, Machine, Place};
@@ -31,6 +31,7 @@ pub(super) struct Translator<'a> {
     gate: usize,
     frame: StackSlot,
     values: Vec<Option<Value>>,
+    is_invariant: Vec<bool>,
     blocks: Vec<Option<Block>>,
     signatures: FxHashMap<Signature, SigRef>,
     /// The site of the current instruction, and the blocks that fail at each site so far.
@@ -78,6 +79,7 @@ pub(super) fn translate<'a>(
         call_conv,
         gate: gate::address()?,
         values: vec![None; function.types.len()],
+        is_invariant: invariants::find(function),
         blocks: vec![None; function.labels.len()],
         signatures: FxHashMap::default(),
         site: 0,
@@ -160,9 +162,20 @@ impl<'a> Translator<'a> {
             }
             _ => return self.control(inst),
         };
-        if result.is_some() {
+        if let Some(value) = result {
             self.values[inst.def().index()] = result;
+            if self.is_invariant[inst.def().index()] {
+                self.pin(value);
+            }
         }
+    }
+
+    /// Makes Cranelift compute `value` here. See [`invariants`].
+    fn pin(&mut self, value: Value) {
+        let word = StackSlotData::new(StackSlotKind::ExplicitSlot, WORD.bytes(), 3);
+        let slot = self.cursor.func.create_sized_stack_slot(word);
+        let address = self.ins().stack_addr(WORD, slot, 0);
+        self.ins().store(MemFlagsData::trusted(), value, address, 0);
     }
 
     fn control(&mut self, inst: &Inst<Machine>) {

@@ -38,14 +38,14 @@ pub struct Passing<'p, 'a> {
 }
 
 impl<'a> Passing<'_, 'a> {
-    #[inline]
+    #[inline(always)]
     fn next_param(&mut self) -> Outcome<(Type, Form)> {
         self.params.next().copied().ok_or_else(|| Fault::raised("there are too many arguments"))
     }
 
     /// Passes a copy of `value`.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn copy<T: IntoDatum>(&mut self, value: T) -> Outcome<()> {
         let param = self.next_param()?;
         if let (Some(Some(scalar)), Form::Scalar(wanted)) = (T::AS_WORD, param.1)
@@ -54,6 +54,12 @@ impl<'a> Passing<'_, 'a> {
             self.words.push(value.into_word()?);
             return Ok(());
         }
+        self.convert(value, param)
+    }
+
+    /// Apart from `copy`, so that a scalar's few instructions are all that a caller inlines.
+    #[inline(never)]
+    fn convert<T: IntoDatum>(&mut self, value: T, param: (Type, Form)) -> Outcome<()> {
         let datum = value.into_datum(self.run)?;
         self.datum(datum, param)
     }
@@ -150,7 +156,7 @@ impl Callee {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn run<'v: 'r, 'r, R: FromDatum>(
         &self,
         run: &mut Run<'r>,
@@ -164,7 +170,8 @@ impl Callee {
             return Err(Fault::raised("there are too few arguments"));
         }
         // Room for the result.
-        words.extend_from_slice(&[0; 2]);
+        words.push(0);
+        words.push(0);
         // SAFETY: each parameter has the words of its form, and roots keep their objects live.
         unsafe {
             run.call(self.program.0.compiler.slot_at(self.slot), run.meter.limits.depth, &mut words)

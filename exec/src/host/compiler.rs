@@ -196,7 +196,9 @@ impl Compiler {
             catch_unwind(AssertUnwindSafe(|| cranelift::compile(job, &self.module.context)))
                 .unwrap_or_else(|panic| Err(Fault::panicked(&*panic).to_string()));
         match assembled {
-            Ok(assembled) => Ok(Box::new(NativeCode::new(&assembled, linked).map_err(no_memory)?)),
+            Ok(assembled) => Ok(Box::new(
+                NativeCode::new(&assembled, &slot.signature, linked).map_err(no_memory)?,
+            )),
             Err(reason) => {
                 lock(&self.interpreted)
                     .push(Interpreted { function: self.source().name_of(slot.callable), reason });

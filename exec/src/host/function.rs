@@ -32,7 +32,7 @@ macro_rules! parameter {
                 $ty
             }
 
-            #[inline]
+            #[inline(always)]
             fn pass<'a, 'v: 'a>($name: Self::Value<'v>, $run: &mut Passing<'_, 'a>) -> Outcome<()> {
                 $pass
             }
@@ -77,7 +77,7 @@ macro_rules! tuples {
                 vec![$($param::param_type(_types)),*]
             }
 
-            #[inline]
+            #[inline(always)]
             #[allow(non_snake_case, reason = "the fields are named after their types")]
             fn pass_all<'a, 'v: 'a>(($($param,)*): Self::Values<'v>, _to: &mut Passing<'_, 'a>) -> Outcome<()> {
                 $(<$param as Parameter>::pass($param, _to)?;)*

@@ -108,23 +108,59 @@ pub(super) unsafe fn run_of<'m, 'r>(meter: &'m Meter<'r>) -> &'m mut Run<'r> {
 pub(crate) struct NativeCode {
     block: CodeBlock,
     frame_bytes: usize,
+    sources: Sources,
     linked: Box<Linked>,
+}
+
+/// Which word of a call's arguments goes where. A register that is not needed gets the first.
+#[derive(Default)]
+struct Sources {
+    ints: [u32; INT_REGISTERS],
+    floats: [u32; FLOAT_REGISTERS],
+    overflow: Vec<u32>,
+}
+
+impl Sources {
+    fn of(signature: &Signature) -> Self {
+        let mut sources = Self::default();
+        for (index, passage) in (0..).zip(passages(signature.params.iter().copied())) {
+            match passage {
+                Passage::Int(register) => sources.ints[register] = index,
+                Passage::Float(register) => sources.floats[register] = index,
+                Passage::Overflow(_) => sources.overflow.push(index),
+            }
+        }
+        sources
+    }
 }
 
 impl NativeCode {
     /// Fails if the system has no executable memory to give.
-    pub(crate) fn new(code: &Assembled, linked: Box<Linked>) -> io::Result<Self> {
-        Ok(Self { block: CodeBlock::new(&code.bytes)?, frame_bytes: code.frame_bytes, linked })
+    pub(crate) fn new(
+        code: &Assembled,
+        signature: &Signature,
+        linked: Box<Linked>,
+    ) -> io::Result<Self> {
+        let (block, sources) = (CodeBlock::new(&code.bytes)?, Sources::of(signature));
+        Ok(Self { block, frame_bytes: code.frame_bytes, sources, linked })
     }
 
+    /// # Safety
+    /// As for [`Code::call`]. The code gives a `Result`, and the stack has room for its frame.
     #[inline(always)]
     unsafe fn enter<Result: Primitive>(
         &self,
         meter: &Meter<'_>,
         depth: usize,
-        i: [u64; 4],
-        f: [f64; 8],
+        words: &mut [u64],
     ) -> u64 {
+        let word = |index: u32| words.get(index as usize).copied().unwrap_or(0);
+        let i = self.sources.ints.map(word);
+        let f = self.sources.floats.map(|index| f64::from_bits(word(index)));
+        for (place, &index) in self.sources.overflow.iter().enumerate() {
+            words[place] = words[index as usize];
+        }
+        meter.native.overflow.set(words.as_mut_ptr().expose_provenance());
         // SAFETY: the code has the convention, and ignores the registers that it has no use for.
         let result = unsafe {
             let entry = std::mem::transmute::<*const (), Entry<Result>>(self.block.address());
@@ -140,22 +176,13 @@ impl NativeCode {
 impl Code for NativeCode {
     unsafe fn call(&self, run: &mut Run<'_>, slot: &Slot, depth: usize, words: &mut [u64]) {
         let (meter, signature) = (run.meter, &slot.signature);
-        let (mut ints, mut floats) = ([0; INT_REGISTERS], [0.0; FLOAT_REGISTERS]);
-        for (index, passage) in passages(signature.params.iter().copied()).enumerate() {
-            match passage {
-                Passage::Int(register) => ints[register] = words[index],
-                Passage::Float(register) => floats[register] = f64::from_bits(words[index]),
-                Passage::Overflow(place) => words[place] = words[index],
-            }
-        }
         let outer_run = meter.native.run.replace(std::ptr::from_mut(run).expose_provenance());
-        meter.native.overflow.set(words.as_mut_ptr().expose_provenance());
         let mut first = 0;
-        // SAFETY: the arguments are in their places, and the stack has room for the frame.
+        // SAFETY: by the caller's promise, and since the stack has room for the frame.
         meter.with_stack_for(self.frame_bytes, || unsafe {
             first = match gives_a_float(signature) {
-                true => self.enter::<f64>(meter, depth, ints, floats),
-                false => self.enter::<u64>(meter, depth, ints, floats),
+                true => self.enter::<f64>(meter, depth, words),
+                false => self.enter::<u64>(meter, depth, words),
             };
         });
         meter.native.run.set(outer_run);
@@ -172,7 +199,9 @@ impl Code for NativeCode {
     }
 
     fn committed_memory(&self) -> Memory {
-        Memory::exactly(size_of::<Self>() + self.block.bytes()) + self.linked.committed_memory()
+        Memory::exactly(size_of::<Self>() + self.block.bytes())
+            + Memory::of_vec(&self.sources.overflow)
+            + self.linked.committed_memory()
     }
 
     fn mapped_bytes(&self) -> usize {

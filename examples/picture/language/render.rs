@@ -2,6 +2,7 @@
 
 use inlayer::exec::{CompileError, RunError, TypedFunction};
 use inlayer::ir::Function;
+use inlayer::passes::Threads;
 use inlayer::prelude::*;
 use rayon::prelude::*;
 
@@ -57,7 +58,10 @@ impl Renderer {
         engine: Engine,
         limits: RunLimits,
     ) -> Result<Self, CompileError> {
-        Ok(Self { row: Program::new(module, engine)?.function(ROW)?, limits })
+        let program = Program::new(module, engine)?;
+        // Every thread needs the same code at once, so there is nothing to gain by waiting.
+        program.compile_all_for(&Worker::new(limits), &Threads::Automatic)?;
+        Ok(Self { row: program.function(ROW)?, limits })
     }
 
     /// The picture as 8-bit RGB, rendered on all cores, or the error of the topmost row that has

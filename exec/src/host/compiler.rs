@@ -171,15 +171,14 @@ impl Compiler {
         self.mapped_bytes.load(Relaxed)
     }
 
-    /// Lowers `callable`, and gives its literals their addresses.
-    pub(super) fn link(&self, source: Source<'_>, callable: Callable) -> (Lowered, Box<Linked>) {
-        let mut lowered = source.lower(callable);
+    /// Gives the literals of `lowered` their addresses.
+    pub(super) fn link(&self, mut lowered: Lowered) -> (Lowered, Box<Linked>) {
         let linked = Linked::new(std::mem::take(&mut lowered.tables), self);
         (lowered, linked)
     }
 
     fn interpret(&self, slot: &Slot, mode: Mode, callees: Callees) -> impl Code {
-        let (lowered, linked) = self.link(self.source(), slot.callable);
+        let (lowered, linked) = self.link(self.source().lower(slot.callable));
         interp::assemble(lowered.unit(), linked, mode, callees)
     }
 
@@ -189,7 +188,7 @@ impl Compiler {
         let no_memory = |error| {
             Fault::Compile(format!("the system has refused memory for native code: {error}"))
         };
-        let (lowered, linked) = self.link(self.own_source(), slot.callable);
+        let (lowered, linked) = self.link(self.own_source().lower(slot.callable));
         let job = Job { unit: lowered.unit(), linked: &linked, slot, mode };
         cranelift::prepare().map_err(no_memory)?;
         let assembled =

@@ -58,14 +58,14 @@ impl Compiler {
         &self,
         listing: Listing,
         callable: Callable,
-        mut lowered: Lowered,
+        lowered: Lowered,
     ) -> Result<String, CompileError> {
         use crate::native::{Job, cranelift};
-        use crate::runtime::{Functions, Linked, Mode};
+        use crate::runtime::{Functions, Mode};
         if listing == Listing::Lir {
             return Ok(lowered.print(&self.source()));
         }
-        let linked = Linked::new(std::mem::take(&mut lowered.tables), self);
+        let (lowered, linked) = self.link(lowered);
         let job = Job {
             unit: lowered.unit(),
             linked: &linked,

@@ -155,11 +155,11 @@ impl<'m> Lowering<'m> {
     }
 
     pub(super) fn function_value(&mut self, graph: Symbol, value: ValueRef<'_>) -> Words {
-        let callable = match self.function_type(value) {
+        let ty = self.function_type(value);
+        let callable = match ty {
             Type::FUNCTION => Callable::Body(graph),
             stated => self.source.adapt(graph, &[], stated),
         };
-        let ty = self.function_type(value);
         (smallvec![self.function_literal(callable, Some(ty))], ty)
     }
 

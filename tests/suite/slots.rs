@@ -202,3 +202,29 @@ fn a_host_function_has_the_stack_of_its_thread() {
     };
     std::thread::Builder::new().stack_size(256 << 20).spawn(run).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_closure_that_binds_nothing_keeps_no_chain() {
+    let module = parse_main(
+        "graph @main(%n : int):
+        %true : bool = prim::Constant[value=1]()
+        %sub : Function(int, int -> int) = prim::Constant[name=\"sub\"]()
+        %first : Function(int -> int) = function::bind(%sub, %n)
+        %last : Function(int -> int) = prim::Loop(%n, %true, %first)
+        block0(%i : int, %f : Function(int -> int)):
+        %next : Function(int -> int) = function::bind(%f)
+        -> (%true, %next)
+        %seven : int = prim::Constant[value=7]()
+        %r : int = prim::CallFunction(%last, %seven)
+        return (%r)
+        graph @sub(%a : int, %b : int):
+        %c : int = int::sub(%a, %b)
+        return (%c)",
+    );
+    for &engine in Engine::ALL {
+        let main = Program::new(&module, engine).unwrap().function::<(i64,), i64>("main").unwrap();
+        let mut worker = Worker::new(RunLimits { heap_bytes: 100_000, ..RunLimits::default() });
+        assert_eq!(main.call_with(&mut worker, &mut (), (100_000,)), Ok(99_993));
+        assert_eq!(worker.swept_bytes(), 0);
+    }
+}

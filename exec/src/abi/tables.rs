@@ -118,6 +118,8 @@ pub(crate) enum Helper {
     Check(Type),
     /// `function, a pair for each captured value -> function`
     Bind,
+    /// `function -> function`, a copy that has this type.
+    CopyFunction(Type),
     /// `owner, address, length -> object`, a slice of elements of this type.
     BoxSlice(Type),
     /// `low, high -> object`

@@ -139,6 +139,7 @@ fn describe(helper: &Helper, types: &Types) -> String {
         Helper::Append => "append".into(),
         Helper::Check(ty) => format!("check {}", types.display(*ty)),
         Helper::Bind => "bind".into(),
+        Helper::CopyFunction(ty) => format!("copy as {}", types.display(*ty)),
         Helper::BoxSlice(_) => "box a slice".into(),
         Helper::BoxWide => "box a wide scalar".into(),
         Helper::Wide(prim) => prim.to_string(),

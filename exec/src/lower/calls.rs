@@ -172,6 +172,12 @@ impl<'m> Lowering<'m> {
         let ty = self.function_type(node.result(0)?);
         let signature = if ty == Type::FUNCTION { types.function(free, results) } else { ty };
         let known = self.known_function(function);
+        // Each closure around another takes a parameter away, which bounds how deep they nest. One
+        // that binds nothing would not, so it is a copy.
+        if known.is_none() && bound.is_empty() {
+            let object = self.read_as(function, Type::FUNCTION)[0];
+            return Some((smallvec![self.make(Helper::CopyFunction(ty), &[object])], ty));
+        }
         let mut captured = Vec::new();
         captured.extend(known.is_none().then(|| self.read(function)));
         for (operand, &param) in node.operands().skip(1).zip(bound) {

@@ -71,6 +71,9 @@ impl Run<'_> {
                     (*closure.0).link = function.header().link;
                     Ok(object(closure))
                 }
+                Helper::CopyFunction(ty) => {
+                    self.copy_function(Ref::from_word(words[0]), ty).map(object)
+                }
                 Helper::BoxSlice(element) => {
                     self.box_slice(element, [words[0], words[1], words[2]]).map(object)
                 }

@@ -38,6 +38,21 @@ impl Run<'_> {
         Ok(object)
     }
 
+    /// A function of type `ty` with the code of `function`, and what that has captured.
+    pub(super) fn copy_function(&mut self, function: Ref, ty: Type) -> Outcome<Ref> {
+        if function.header().kind != Kind::Function {
+            return Err(Fault::mismatch("a function"));
+        }
+        let length = function.header().len;
+        let copy = self.store.allocate(Kind::Function, ty, Storage::Pair, length)?;
+        // SAFETY: the copy is new and has room, and what a function has captured are pairs.
+        unsafe {
+            copy_to_end(copy, function, 0..length);
+            (*copy.0).link = function.header().link;
+        }
+        Ok(copy)
+    }
+
     /// Appends to `list` a range of the elements of `source`, which may be the list itself.
     pub(super) fn append(&mut self, list: Ref, source: Ref, range: Range<usize>) -> Outcome<()> {
         if range.start > range.end || range.end > source.header().len {
